@@ -1,0 +1,1 @@
+"""Share data without giving away what must stay private."""

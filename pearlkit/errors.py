@@ -1,0 +1,31 @@
+"""The error that the command line shows as one message, with no traceback."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class UserError(ValueError):
+    """A mistake that the user can mend. Its message names the cause and the cure."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or nothing if none is near.
+
+    >>> suggest("incom", ["age", "income"])
+    " Did you mean 'income'?"
+    """
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise UserError(
+            f"This needs {module}, which could not be imported ({error}). "
+            f"In pearlkit's folder, run: pip install '.[{extra}]'"
+        ) from error

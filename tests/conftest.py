@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """Looks up a path in the folder of public data sets, and skips the test if it is absent."""
+    root = Path(os.environ.get("PEARLKIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+    def find(name):
+        if not (root / name).exists():
+            pytest.skip(f"{name} is not under PEARLKIT_DATA")
+        return root / name
+
+    return find
