@@ -1,0 +1,53 @@
+"""The one type that every source of images is opened as."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class ImageSet:
+    """Images of one size, which are read on demand, and what is known about each.
+
+    Attributes:
+        name: What to call the set when speaking to people.
+        shape: Height, width and channels (1 or 3).
+        size: The number of images.
+        attributes: Arrays of shape (size,). A labelled set has "label", an unlabelled one has
+            nothing, and 3D Shapes has its six factors.
+        read: From n indices, in any order and with any repeats, to uint8 (n, *shape).
+    """
+
+    name: str
+    shape: tuple[int, int, int]
+    size: int
+    attributes: Mapping[str, np.ndarray]
+    read: Callable[[np.ndarray], np.ndarray]
+
+    def __len__(self) -> int:
+        return self.size
+
+
+def in_memory(name: str, images: np.ndarray, attributes: Mapping[str, np.ndarray]) -> ImageSet:
+    """Wrap uint8 `images` of shape (n, height, width, channels)."""
+    size, height, width, channels = images.shape
+
+    def read(indices: np.ndarray) -> np.ndarray:
+        return images[as_rows(indices, size)]
+
+    return ImageSet(name, (height, width, channels), size, attributes, read)
+
+
+def as_rows(indices: np.ndarray, size: int) -> np.ndarray:
+    """Check indices into `size` images, so that every source treats them alike.
+
+    >>> as_rows(np.array([2, 0, -1]), size=5)
+    array([2, 0, 4])
+    """
+    rows = np.asarray(indices)
+    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+        raise IndexError(f"Indices must be a vector of integers, not {rows.dtype} {rows.shape}.")
+    if rows.size and not -size <= int(rows.min()) <= int(rows.max()) < size:
+        raise IndexError(f"Indices from {rows.min()} to {rows.max()} do not fit {size} images.")
+    return rows.astype(np.int64) % size
