@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from pearlkit.errors import UserError
 from pearlkit.io.images import ImageSet, as_rows
 from pearlkit.io.shapes_render import PARTS, SIDE, SOLIDS, render, view_room
 
@@ -36,6 +37,24 @@ FACTOR_VALUES = {
 _SIZE = math.prod(FACTORS.values())
 _COLOURS = 255 * np.array([colorsys.hsv_to_rgb(hue, 1, 1) for hue in _HUES], np.float32)
 _SKY = (153, 225, 250)
+
+
+def factor_levels(values: np.ndarray, where: str) -> dict[str, np.ndarray]:
+    """Each factor's levels, from the (n, 6) values that the real file, or a part of it, stores.
+
+    >>> factor_levels(np.array([[0.0, 0.1, 0.9, 1.25, 2.0, 0.0]]), "3dshapes.h5")["orientation"]
+    array([7])
+    """
+    levels = {}
+    for (factor, known), column in zip(FACTOR_VALUES.items(), values.T, strict=True):
+        levels[factor] = np.searchsorted((known[1:] + known[:-1]) / 2, column)
+        odd = column[~np.isclose(column, known[levels[factor]], atol=1e-3)]
+        if odd.size:
+            raise UserError(
+                f"{where} has six labels for each image, as 3D Shapes does, but {odd[0]:g} is not "
+                f"one of that set's values for {factor}. Store one class for each image instead."
+            )
+    return levels
 
 
 def open_lookalike() -> ImageSet:

@@ -1,0 +1,62 @@
+"""From what the user typed to an `ImageSet`."""
+
+from pathlib import Path
+
+from pearlkit.errors import UserError, suggest
+from pearlkit.io.hdf5 import open_hdf5
+from pearlkit.io.idx import open_idx
+from pearlkit.io.images import ImageSet
+from pearlkit.io.npz import open_npz
+from pearlkit.io.shapes import LOOKALIKE, open_lookalike
+from pearlkit.io.tfds import open_tfds
+
+_TFDS = "tfds:"
+_FILE_READERS = {".npz": open_npz, ".h5": open_hdf5, ".hdf5": open_hdf5}
+
+
+def is_image_source(source: str) -> bool:
+    """Whether `source` has the form of a source of images. Nothing is opened.
+
+    >>> [is_image_source(s) for s in ("tfds:mnist", "digits.npz", "people.csv")]
+    [True, True, False]
+    """
+    if source == LOOKALIKE or source.startswith(_TFDS):
+        return True
+    path = Path(source)
+    return path.suffix.lower() in _FILE_READERS or (source != "" and path.is_dir())
+
+
+def open_images(source: str, split: str = "train") -> ImageSet:
+    """Open the "train" or "test" split of a source. One that is not split is all "train"."""
+    if split not in ("train", "test"):
+        raise UserError(f"There is no split named {split!r}. Use 'train' or 'test'.")
+    if not is_image_source(source):
+        raise UserError(
+            f"{source!r} is not a source of images. Name an existing folder of IDX files, an .npz "
+            f"or .h5 file, tfds:NAME or {LOOKALIKE}.{suggest(source, [LOOKALIKE])}"
+        )
+    if source.startswith(_TFDS):
+        return open_tfds(source.removeprefix(_TFDS), split)
+    if source == LOOKALIKE:
+        _require_train(source, split)
+        return open_lookalike()
+    try:
+        return _open_path(Path(source), split)
+    except OSError as error:
+        raise UserError(
+            f"{error.filename or source} could not be opened: {error.strerror}. "
+            "Check the path and its permissions."
+        ) from error
+
+
+def _open_path(path: Path, split: str) -> ImageSet:
+    if path.is_dir():
+        return open_idx(path, split)
+    path.open("rb").close()  # The readers would report a missing file as a damaged one.
+    _require_train(str(path), split)
+    return _FILE_READERS[path.suffix.lower()](path)
+
+
+def _require_train(source: str, split: str) -> None:
+    if split != "train":
+        raise UserError(f"{source} has no {split} split. Hold out some of its images instead.")
