@@ -1,0 +1,58 @@
+"""Parquet files as columns of text. Stored dictionaries and statistics are not public: unused."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from pearlkit.errors import UserError
+from pearlkit.io.text import decode
+
+
+def is_parquet(path: Path) -> bool:
+    """Whether the file starts and ends as Parquet does. A CSV header may start that way too."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(4)
+            file.seek(-4, os.SEEK_END)
+            return start == file.read(4) == b"PAR1"
+    except OSError:
+        return False  # The text reader says what is wrong.
+
+
+def parquet_names(path: Path) -> list[str]:
+    """The stored columns, without the row numbers that pandas adds."""
+    with _open(path) as file:
+        return [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+
+
+def parquet_batches(path: Path, size: int) -> Iterator[list[pa.Array]]:
+    """Stream the columns of `parquet_names`, up to `size` rows at a time. A null is blank."""
+    with _open(path) as file:
+        for batch in file.iter_batches(size, columns=parquet_names(path)):
+            yield [_as_text(column).fill_null("") for column in batch.columns]
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[pq.ParquetFile]:
+    try:
+        with pq.ParquetFile(path) as file:
+            yield file
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"{path} is a damaged Parquet file ({error}). Export it again.") from error
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    try:
+        text = pc.cast(column, pa.string())
+        text.validate(full=True)
+        return text
+    except pa.ArrowNotImplementedError:  # Lists and structs.
+        cells = [None if cell is None else str(cell) for cell in column.to_pylist()]
+    except pa.ArrowInvalid:  # Some cell is not UTF-8. The others read as they would without it.
+        cells = [decode(cell or b"") for cell in pc.cast(column, pa.binary()).to_pylist()]
+    return pa.array(cells, pa.string())

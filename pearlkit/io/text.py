@@ -1,0 +1,72 @@
+"""From a file's bytes to its lines: compression, character encoding and line endings."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Generator
+from pathlib import Path
+
+from pearlkit.errors import UserError
+
+_MARKS = {  # UTF-32 comes first, because its little-endian mark starts with UTF-16's.
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_lines(path: Path) -> Generator[str, None, None]:
+    """Stream the lines of a text file, gzipped or not. Every line ending becomes a line feed."""
+    try:
+        with path.open("rb") as raw:
+            file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+            start = file.read(4)
+            file.seek(0)
+            if start in _WORKBOOKS:
+                raise UserError(
+                    f"{path} is an Excel workbook or a zip archive. "
+                    "Save the sheet as CSV, or unpack the archive, and give that file."
+                )
+            encoding = _encoding(start)
+            errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
+            with io.TextIOWrapper(file, encoding, errors) as lines:
+                for line in lines:
+                    yield line if line.isascii() else _decode_again(line)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"{path} is damaged or cut short ({error}). Copy it again.") from error
+    except FileNotFoundError as error:
+        raise UserError(f"{path} does not exist. Check the path.") from error
+    except OSError as error:
+        raise UserError(
+            f"{path} cannot be read ({error.strerror or error}). Give a file that you may read."
+        ) from error
+
+
+def decode(data: bytes) -> str:
+    """UTF-8 if these bytes are UTF-8, and otherwise Windows-1252.
+
+    >>> decode("é".encode()), decode("é".encode("cp1252"))
+    ('é', 'é')
+    """
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+def _decode_again(line: str) -> str:
+    # Each line falls back on its own, so one stray byte cannot change how other rows are read.
+    return decode(line.encode("utf-8", "surrogateescape"))
+
+
+def _encoding(start: bytes) -> str:
+    """The encoding that a file's first bytes announce. They are never part of a record."""
+    for mark, encoding in _MARKS.items():
+        if start.startswith(mark):
+            return encoding
+    if len(start) > 1 and start[:2].count(0) == 1:
+        return "utf-16-be" if start[0] == 0 else "utf-16-le"
+    return "utf-8-sig"

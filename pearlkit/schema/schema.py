@@ -1,0 +1,147 @@
+"""A table's schema. It is public knowledge: nothing here looks at a row."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pearlkit.errors import UserError, suggest
+from pearlkit.io.text import read_lines
+from pearlkit.schema.columns import (
+    Categorical,
+    Column,
+    check_keys,
+    column_from_json,
+    value_from_json,
+)
+
+_FORM = 'Write {"columns": {"age": {"min": 0, "max": 100}, "sex": {"values": ["F", "M"]}}}.'
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns of a table, and optionally which of them is to be predicted."""
+
+    columns: tuple[Column, ...]
+    target: str | None = None
+    positive: str | None = None  # The target's value that counts as a positive.
+    not_features: tuple[str, ...] = ()  # Columns that a classifier of the target must not see.
+
+    def __post_init__(self) -> None:
+        if not self.columns:
+            raise UserError(f"The schema has no columns. {_FORM}")
+        for name, count in Counter(self.names).items():
+            if not name:
+                raise UserError("A column of the schema has no name. Name it as the file does.")
+            if count > 1:
+                raise UserError(f"Column {name!r} is described {count} times. Keep one.")
+        if self.target is not None:
+            self._check_name("target", self.target)
+        for name in self.not_features:
+            self._check_name("not_features", name)
+        if self.positive is not None:
+            self._check_positive(self.positive)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @property
+    def label(self) -> Categorical | None:
+        """The target, if it is categorical."""
+        target = next((column for column in self.columns if column.name == self.target), None)
+        return target if isinstance(target, Categorical) else None
+
+    def to_json(self) -> dict[str, Any]:
+        """The schema in the form of a schema file. The order of "columns" matters."""
+        extras = {
+            "target": self.target,
+            "positive": self.positive,
+            "not_features": list(self.not_features) or None,
+        }
+        columns = {column.name: column.to_json() for column in self.columns}
+        return {key: value for key, value in extras.items() if value is not None} | {
+            "columns": columns
+        }
+
+    @classmethod
+    def from_json(cls, spec: Any) -> "Schema":
+        """The inverse of `to_json`."""
+        if not isinstance(spec, dict) or not isinstance(spec.get("columns"), dict):
+            raise UserError(f'The schema has no "columns" object. {_FORM}')
+        keys = ("columns", "target", "positive", "not_features", "description")
+        check_keys(spec, keys, "The schema")
+        positive, not_features = spec.get("positive"), spec.get("not_features", [])
+        if not isinstance(not_features, list):
+            raise UserError('"not_features" is not a list. Write it as ["a", "b"].')
+        return cls(
+            tuple(column_from_json(name.strip(), each) for name, each in spec["columns"].items()),
+            spec.get("target"),
+            None if positive is None else value_from_json(positive),
+            tuple(not_features),
+        )
+
+    def _check_name(self, key: str, name: str) -> None:
+        if name not in self.names:
+            raise UserError(
+                f'"{key}" names {name!r}, which is not a column.{suggest(str(name), self.names)} '
+                "Name one of the schema's columns."
+            )
+
+    def _check_positive(self, positive: str) -> None:
+        if self.label is None:
+            raise UserError('"positive" needs a "target" that has "values". Add one, or remove it.')
+        if positive not in self.label.levels:
+            raise UserError(
+                f'"positive" is {positive!r}, which is not a value of column {self.target!r}.'
+                f'{suggest(positive, self.label.values)} Name one of its "values".'
+            )
+
+
+def read_schema(path: Path) -> Schema:
+    """Read a schema file. docs/tables.md gives its format."""
+    text = "".join(read_lines(path))
+    try:
+        return Schema.from_json(json.loads(text, object_pairs_hook=_without_repeats))
+    except json.JSONDecodeError as error:
+        raise UserError(
+            f"{path} is not valid JSON: {error.msg}. "
+            f"Mend it at line {error.lineno}, character {error.colno}."
+        ) from error
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+
+
+def match_header(schema: Schema, header: Sequence[str]) -> Schema:
+    """The schema in the order of a file's columns, which must be the same ones."""
+    columns = dict(zip(schema.names, schema.columns, strict=True))
+    missing = [name for name in columns if name not in header]
+    extra = [name for name in header if name not in columns]
+    if missing:
+        same = [name for name in extra if name.casefold() == missing[0].casefold()]
+        hint = f" Did you mean {same[0]!r}?" if same else suggest(missing[0], extra)
+        raise UserError(
+            f"The schema has {_columns(missing)}, which the file lacks.{hint} "
+            "Spell each name as the file's header does, or remove it from the schema."
+        )
+    if extra:
+        raise UserError(
+            f"The file has {_columns(extra)}, which the schema lacks. "
+            "Describe each column in the schema, or remove it from the file."
+        )
+    return replace(schema, columns=tuple(columns[name] for name in header))
+
+
+def _columns(names: list[str]) -> str:
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return f"column{'s' * (len(names) > 1)} {', '.join(map(repr, names[:5]))}{more}"
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    # JSON parsers keep the last of a repeated key, and say nothing.
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise UserError(f"{key!r} is given {count} times. Keep one.")
+    return dict(pairs)
