@@ -34,7 +34,7 @@ def read_records(
             continue
         cells = split_line(line, separator)
         if cells is None:
-            cells, used = split_record(_look_ahead(line, ahead, lines), separator, width)
+            cells, used = split_record(_look_ahead(line, ahead, lines, width), separator, width)
             taken = [ahead.popleft() for _ in range(used - 1)]
             if taken and min(line.count(separator), taken[-1].count(separator)) >= width - 1:
                 doubtful.append(f"{number} to {number + len(taken)}")
@@ -78,15 +78,19 @@ def _parse(lines: Iterable[str], separator: str) -> tuple[list[str] | None, int]
         return None, 1
 
 
-def _look_ahead(line: str, ahead: deque[str], lines: Iterator[str]) -> Iterator[str]:
+def _look_ahead(line: str, ahead: deque[str], lines: Iterator[str], width: int) -> Iterator[str]:
     """Yield `line` and the lines after it, and keep those in `ahead` to be read again."""
     yield line
+    closed = 0
     for index in range(MAX_LINES - 1):
         if index == len(ahead):
             if not (following := next(lines, "")):
                 return
             ahead.append(following)
         yield ahead[index]
+        closed += '"' in ahead[index].replace('""', "")
+        if closed > width:  # More cells have ended than a record has.
+            return
 
 
 def _fit(cells: list[str], width: int) -> list[str] | None:

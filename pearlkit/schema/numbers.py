@@ -1,5 +1,6 @@
 """Numbers as people spell them. A cell's reading depends on no other cell."""
 
+import functools
 import math
 import re
 
@@ -8,9 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pearlkit.schema.columns import Numeric
+from pearlkit.terminal import note
 
 _PLAIN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_LEDGER_NEGATIVE = re.compile(r"^\((.+)\)$|^(.+)-$")  # (5) and 5-
+_TO_ASCII = str.maketrans("−－．，０１２３４５６７８９", "--.,0123456789")
 # For each decimal mark, a number whose thousands are marked: 1,234,567.8 or India's 12,34,567.8.
 _GROUPED = {
     mark: re.compile(
@@ -57,9 +61,12 @@ def format_numbers(numbers: np.ndarray, column: Numeric) -> pa.Array:
 
 
 def _read(cell: str, column: Numeric, separator: str) -> float:
-    cell = cell.replace("−", "-")
+    cell = _LEDGER_NEGATIVE.sub(r"-\1\2", cell.translate(_TO_ASCII))
     if re.match(_TWO_READINGS, cell):
-        return _settle(cell, column, separator)
+        number = _settle(cell, column, separator)
+        if math.isnan(number):
+            _explain_once(column.name)
+        return number
     for mark, grouped in _GROUPED.items():
         if match := grouped.fullmatch(cell):
             return float(cell.replace(match[1], "").replace(mark, "."))
@@ -86,3 +93,12 @@ def _settle(cell: str, column: Numeric, separator: str) -> float:
         return math.nan
     inside = [number for number in (fraction, thousands) if column.min <= number <= column.max]
     return inside[0] if len(inside) == 1 else math.nan
+
+
+@functools.cache
+def _explain_once(name: str) -> None:
+    note(
+        f"Column {name!r} has numbers such as 1,000 or 1.000, where the mark may be decimal or may "
+        'group thousands. Their rows are set aside. To keep them, add "decimal": "." or '
+        '"decimal": "," to that column in the schema.'
+    )

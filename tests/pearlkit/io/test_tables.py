@@ -1,0 +1,204 @@
+import gzip
+import io
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pearlkit.errors import UserError
+from pearlkit.io.records import read_records
+from pearlkit.io.tables import MALFORMED, open_table, table_suffix, write_table
+
+NAMES = ("name", "code", "note")
+ROWS = [["José", "007", "NA"], ["Zoë", "", "None"], ["Ann", "39", "?"]]
+CLEAN = "name,code,note\nJosé,007,NA\nZoë,,None\nAnn,39,?\n"
+
+
+def rows_of(table):
+    return [row for frame in table.batches(2) for row in frame.to_numpy().tolist()]
+
+
+@pytest.fixture
+def opened(tmp_path):
+    def open_data(data, columns=NAMES):
+        path = tmp_path / "table"
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        return open_table(path, columns)
+
+    return open_data
+
+
+FORMS = {
+    "clean": CLEAN,
+    "gzip": gzip.compress(CLEAN.encode()),
+    **{code: CLEAN.encode(code) for code in ("utf-8-sig", "cp1252", "utf-16", "utf-32")},
+    **{f"no mark, {code}": CLEAN.encode(code) for code in ("utf-16-le", "utf-16-be")},
+    **{f"ends {end!r}": CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\r\r\n", ",,\n")},
+    **{f"separator {sep!r}": CLEAN.replace(",", sep) for sep in (";", "\t", "|", ", ", " , ")},
+    "no last line end": CLEAN.rstrip(),
+    "declared": "sep=:\n" + CLEAN.replace(",", ":"),
+    "titles": '"Visits, by name\n\nname;2024\n,,\n' + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "only rows end in a separator": CLEAN.replace("NA\n", "NA,\n"),
+    "only the header ends in one": CLEAN.replace("note", "note,"),
+    "padded quotes": CLEAN.replace("code", ' "code" ').replace("007", ' "007" '),
+    "row numbers": ",name,code,note\n0,José,007,NA\n1,Zoë,,None\n2,Ann,39,?\n",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_ordinary_file_reads_as_the_clean_one(opened, form):
+    table = opened(FORMS[form])
+    assert table.header == NAMES
+    assert rows_of(table) == ROWS
+
+
+def test_batches_have_the_size_asked_for_and_start_afresh(opened):
+    table = opened(CLEAN.replace(",", ";"), columns=())
+    assert [len(frame) for frame in table.batches(2)] == [2, 1]
+    assert rows_of(table) == ROWS
+
+
+def test_a_header_alone_has_no_batches(opened):
+    assert rows_of(opened("name,code,note")) == []
+
+
+def test_known_names_settle_the_separator(opened):
+    table = opened("size, in cm, rounded;age\n1,5;3\n", ["size, in cm, rounded", "age"])
+    assert rows_of(table) == [["1,5", "3"]]
+
+
+def test_one_column_keeps_its_commas_and_quoted_blanks(opened):
+    assert rows_of(opened('PAR1\n1,5\n\n""\n"a"\n', ["PAR1"])) == [["1,5"], [""], ["a"]]
+
+
+def test_a_stray_byte_changes_only_its_own_row(opened):
+    data = CLEAN.encode().replace(b"note\n", b"note\nRen\xe9,1,\x81\n")
+    assert rows_of(opened(data)) == [["René", "1", "\ufffd"], *ROWS]
+
+
+def test_quoted_cells_hold_separators_quotes_and_lines(opened):
+    table = opened('"a\r\nb",c\r\n"x,\r\n\r\n""y""",1\r\n2,5" disk\r\n', ["a\nb", "c"])
+    assert rows_of(table) == [['x,\n\n"y"', "1"], ["2", '5" disk']]
+
+
+def test_a_quoted_cell_cannot_add_rows(opened):
+    table = opened(CLEAN + 'Eve,1,"\nEve,1,x\nEve,1,x\n"\n')
+    assert rows_of(table) == [*ROWS, ["Eve", "1", "Eve,1,x\nEve,1,x"]]
+
+
+@pytest.mark.parametrize("later", ['Bo,"1",x', '"Bo",1,x', 'Bo,1,"x\ny"', 'Bo,1,5"', 'Bo,"1,x'])
+def test_an_unclosed_quote_leaves_other_rows_alone(opened, later):
+    others = f"{CLEAN}{later}\n"
+    expected = rows_of(opened(others))
+    assert len(expected) == 4
+    table = opened(others.replace("note\n", 'note\nEve,"1,x\n'))
+    assert rows_of(table) == [["Eve", '"1', "x"], *expected]
+
+
+def test_two_stray_quotes_that_make_a_valid_record_are_reported(opened, capsys):
+    table = opened(CLEAN + 'Eve,"1,x\nBo,2,x\nCy,3",x\n')
+    assert rows_of(table) == [*ROWS, ["Eve", "1,x\nBo,2,x\nCy,3", "x"]]
+    assert "Lines 5 to 7" in capsys.readouterr().err
+
+
+@given(st.text(alphabet='a," \x00', max_size=12), st.integers(0, 3))
+def test_an_odd_line_does_not_change_the_others(odd, position):
+    lines = ["1,2,3\n", '"4","5,5","6"\n', '7,"8""",9\n']
+    expected = [["1", "2", "3"], ["4", "5,5", "6"], ["7", '8"', "9"]]
+    alone = list(read_records(iter([odd + "\n"]), ",", 3))
+    lines.insert(position, odd + "\n")
+    assert list(read_records(iter(lines), ",", 3)) == [
+        *expected[:position],
+        *alone,
+        *expected[position:],
+    ]
+
+
+def test_quotes_that_never_balance_do_not_pull_in_the_whole_file():
+    lines = iter(['a","b\n'] * 100)
+    assert next(read_records(lines, ",", 2)) == ['a"', '"b']
+    assert len(list(lines)) > 90
+
+
+def test_a_row_of_the_wrong_width_keeps_its_place(opened):
+    table = opened(CLEAN.replace("note\n", "note\na,b\na,b,c,d\n"))
+    assert rows_of(table) == [[MALFORMED] * 3, [MALFORMED] * 3, *ROWS]
+
+
+def test_parquet_cells_become_text(opened):
+    columns = {
+        "kind": pa.DictionaryArray.from_arrays([1, None], ["unused", "NA"]),
+        "count": pa.array([2**60 + 1, None]),
+        "share": pa.array([0.1, 39], pa.float32()),
+        "flag": pa.array([True, False]),
+        "raw": pa.array([b"\xe9", "é".encode()]),
+        "list": pa.array([[1], None]),
+        "__index_level_0__": pa.array([5, 6]),
+    }
+    file = io.BytesIO()
+    pq.write_table(pa.table(columns), file)
+    assert rows_of(opened(file.getvalue())) == [
+        ["NA", "1152921504606846977", "0.1", "true", "é", "[1]"],
+        ["", "", "39", "false", "é", ""],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "is empty"),
+        (b"\xef\xbb\xbf\n,,\n", "is empty"),
+        (b"PK\x03\x04\x14\x00", "Save the sheet as CSV"),
+        (b"\xd0\xcf\x11\xe0\xa1", "Excel"),
+        (b"\x89PNG\x00\x01\x02", "not text"),
+        (b"PAR1\x00\x01\x02\x03PAR1", "damaged Parquet"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
+        (b"name,code,name,note\n", "2 columns named 'name'"),
+        (b"Ann,39,?\nBo,40,?\n", "no header.*'name'"),
+    ],
+)
+def test_a_file_that_is_no_table_is_explained(opened, data, message):
+    with pytest.raises(UserError, match=message):
+        opened(data)
+
+
+def test_a_wrong_path_is_explained(tmp_path):
+    with pytest.raises(UserError, match="does not exist"):
+        open_table(tmp_path / "absent.csv")
+    with pytest.raises(UserError, match="folder"):
+        open_table(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".csv.gz", ".parquet"])
+def test_what_is_written_reads_back(opened, suffix):
+    awkward = [['a,"b"', "c\td", "e\nf"], ["", "", ""]]
+    file = io.BytesIO()
+    write_table(file, (pd.DataFrame(rows, columns=NAMES) for rows in (ROWS, awkward)), suffix)
+    assert rows_of(opened(file.getvalue())) == ROWS + awkward
+
+
+def test_gzip_output_holds_no_name_and_no_time(tmp_path):
+    with (tmp_path / "secret.csv.gz").open("wb") as file:
+        write_table(file, [pd.DataFrame(ROWS, columns=NAMES)], table_suffix(Path(file.name)))
+    data = (tmp_path / "secret.csv.gz").read_bytes()
+    assert data[3:8] == bytes(5)
+    assert gzip.decompress(data).decode() == CLEAN
+
+
+def test_an_unknown_suffix_writes_nothing():
+    file = io.BytesIO()
+    with pytest.raises(UserError, match=r"'\.xlsx'.*\.parquet"):
+        write_table(file, [pd.DataFrame(ROWS)], ".xlsx")
+    assert file.getvalue() == b""
+
+
+@pytest.mark.realdata
+def test_bank_as_published_reads_as_pandas_reads_it(real_data):
+    path = real_data("as_published/bank-additional-full.csv")
+    frame = pd.concat(open_table(path).batches(), ignore_index=True)
+    assert frame.equals(pd.read_csv(path, sep=";", dtype=str, keep_default_na=False))
