@@ -1,0 +1,64 @@
+"""Kernel two-sample tests, their power, and deep kernels that are blind to a sensitive attribute.
+
+Symbols, as in Deka and Sutherland (2022), "Learning Privacy-Preserving Deep Kernels with Known
+Demographics":
+
+    n       samples from each distribution in the batch at hand
+    m       samples from each distribution in the test whose power is estimated
+    N       rows of a pooled batch
+    gram    (N, N) kernel matrix of a pooled batch
+    groups  (N,) integers: 0 for a row of X, 1 for a row of Y, -1 for a row of neither
+    V_m     variance of the MMD² U-statistic on m samples from each distribution
+    c_α     threshold that m · MMD² exceeds with probability α when the distributions agree
+
+Every estimator is pure, and works under `jax.jit`, `jax.vmap` and `jax.grad`. Shapes are always
+checked. Values are checked where they are concrete; under a transform, a NaN in gives a NaN out.
+"""
+
+from pkernel import hiding
+from pkernel.deep import DeepKernel, GaussianKernel
+from pkernel.featurizers import ConvFeaturizer, MLPFeaturizer
+from pkernel.kernels import gaussian_kernel, median_distance
+from pkernel.mmd import mmd2_u, mmd2_unbiased
+from pkernel.objectives import NonSaturating, Objective, Published
+from pkernel.penalty import PenaltyInfo, init_penalty, power_penalty
+from pkernel.permutations import permutation_threshold
+from pkernel.power import PowerEstimate, estimate_power
+from pkernel.two_sample import TwoSampleResult, permutation_test
+from pkernel.variance import (
+    VarianceAverage,
+    VarianceTerms,
+    init_average,
+    mmd2_variance,
+    smooth_variance,
+    variance_terms,
+)
+
+__all__ = [
+    "ConvFeaturizer",
+    "DeepKernel",
+    "GaussianKernel",
+    "MLPFeaturizer",
+    "NonSaturating",
+    "Objective",
+    "PenaltyInfo",
+    "PowerEstimate",
+    "Published",
+    "TwoSampleResult",
+    "VarianceAverage",
+    "VarianceTerms",
+    "estimate_power",
+    "gaussian_kernel",
+    "hiding",
+    "init_average",
+    "init_penalty",
+    "median_distance",
+    "mmd2_u",
+    "mmd2_unbiased",
+    "mmd2_variance",
+    "permutation_test",
+    "permutation_threshold",
+    "power_penalty",
+    "smooth_variance",
+    "variance_terms",
+]

@@ -1,0 +1,130 @@
+"""Fitting a generator to measurements. It never sees a row, so it may run for as long as it likes.
+
+The loss is the squared gap between the generator's answers and the measured means, each
+measurement weighted by the inverse of its noise's variance. Without a critic this is PEARL's
+"min only". With one it is the minimax of Liew et al. (2022). The loop is the caller's.
+
+>>> import functools, numpy as np, pearl
+>>> key, rows = jax.random.key(0), pearl.Record(np.full((5000, 1), 0.8), np.zeros(5000, int))
+>>> journal = pearl.MemoryJournal()
+>>> curator = pearl.Curator(pearl.batches_of(rows), epsilon=1, delta=1e-6, journal=journal)
+>>> count = curator.measure(pearl.auxiliary.rows_query(), share=0.1).total.item()
+>>> frequencies = pearl.sample_frequencies(key, k=50, d=1, lengthscale=0.5)
+>>> embedding = curator.measure(pearl.embedding_query(frequencies), share=0.9)
+>>> generator = pearl.ConditionalGenerator(pearl.TableNetwork(1, (), 1), class_shares=(1.0,))
+>>> parts = dict(generator=generator, optimizer=optax.adam(0.01))
+>>> state, train = init(key, **parts), jax.jit(functools.partial(step, **parts))
+>>> for key in jax.random.split(key, 200):
+...     state, info = train(key, state, [embedding], count)
+>>> print(f"{generator.sample(key, state.variables, jnp.zeros(1000, int)).mean():.1f}")
+0.8
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import optax
+from jax.typing import ArrayLike
+
+from pearl import checks
+from pearl.critic import FrequencyCritic
+from pearl.generators import Generator, Variables
+from pearl.queries import Measurement
+
+__all__ = ["Info", "State", "init", "step"]
+
+
+class CriticState(NamedTuple):
+    log_scales: jax.Array
+    opt_state: optax.OptState
+
+
+class State(NamedTuple):
+    variables: Variables
+    opt_state: optax.OptState
+    critic: CriticState | None
+    steps: jax.Array
+
+
+class Info(NamedTuple):
+    loss: jax.Array
+    distance: jax.Array  # The loss without the critic's weights.
+
+
+def init(
+    key: jax.Array,
+    *,
+    generator: Generator,
+    optimizer: optax.GradientTransformation,
+    critic: FrequencyCritic | None = None,
+) -> State:
+    variables = generator.init(key)
+    adversary = CriticState(critic.init(), critic.optimizer.init(critic.init())) if critic else None
+    return State(variables, optimizer.init(variables["params"]), adversary, jnp.zeros((), int))
+
+
+def step(
+    key: jax.Array,
+    state: State,
+    measurements: Sequence[Measurement],
+    rows: ArrayLike,
+    *,
+    generator: Generator,
+    optimizer: optax.GradientTransformation,
+    critic: FrequencyCritic | None = None,
+) -> tuple[State, Info]:
+    """One step down for the generator and, when its turn comes, one step up for the critic.
+
+    `rows` is the noised number of records, which turns the measured sums into means.
+    """
+    checks.positive("rows", rows)
+    for measurement in measurements:
+        checks.finite(f"Measurement {measurement.query.name!r}", measurement.total)
+        checks.positive("A measurement's sigma", measurement.sigma)
+    queries = [measurement.query for measurement in measurements]
+    precisions = jax.nn.softmax(-2 * jnp.log(jnp.array([m.sigma for m in measurements])))
+    judged = _judged(critic, state, [query.name for query in queries])
+
+    def loss_of(params: Any) -> tuple[jax.Array, tuple[Variables, list[jax.Array], Info]]:
+        answers, variables = generator.answers(key, {**state.variables, "params": params}, queries)
+        means = [jnp.asarray(measurement.total) / rows for measurement in measurements]
+        chex.assert_trees_all_equal_shapes(answers, means)
+        residuals = [answer - mean for answer, mean in zip(answers, means, strict=True)]
+        losses = distances = jnp.array([jnp.square(residual).sum() for residual in residuals])
+        if critic and state.critic:
+            weighted = critic.distance(state.critic.log_scales, residuals[judged])
+            losses = distances.at[judged].set(weighted)
+        info = Info(precisions @ losses, precisions @ distances)
+        return info.loss, (variables, residuals, info)
+
+    params = state.variables["params"]
+    gradient, (variables, residuals, info) = jax.grad(loss_of, has_aux=True)(params)
+    updates, opt_state = optimizer.update(gradient, state.opt_state, params)
+    variables = {**variables, "params": optax.apply_updates(params, updates)}
+    adversary, steps = state.critic, state.steps + 1
+    if critic and adversary:
+        adversary = jax.lax.cond(
+            steps % critic.period == 0,
+            lambda adversary: _ascend(critic, adversary, residuals[judged]),
+            lambda adversary: adversary,
+            adversary,
+        )
+    return State(variables, opt_state, adversary, steps), info
+
+
+def _judged(critic: FrequencyCritic | None, state: State, names: list[str]) -> int:
+    """The index of the measurement that the critic weights."""
+    if (critic is None) != (state.critic is None):
+        raise ValueError("Pass the same critic to `init` and to `step`.")
+    if critic and critic.query not in names:
+        raise ValueError(f"The critic weights {critic.query!r}, which is not among {names}.")
+    return names.index(critic.query) if critic else 0
+
+
+def _ascend(critic: FrequencyCritic, state: CriticState, residual: jax.Array) -> CriticState:
+    gradient = jax.grad(critic.distance)(state.log_scales, residual)
+    updates, opt_state = critic.optimizer.update(-gradient, state.opt_state, state.log_scales)
+    return CriticState(state.log_scales + jnp.asarray(updates), opt_state)

@@ -1,0 +1,82 @@
+"""PEARL's conditional networks. Each takes `(key, labels, train)` and returns values in [0, 1]."""
+
+import math
+from collections.abc import Sequence
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+
+class ImageNetwork(nn.Module):
+    """Noise and label → dense → a quarter-size map → twice upsample and 5 × 5 convolution.
+
+    >>> key, labels = jax.random.key(0), jnp.array([3, 7])
+    >>> ImageNetwork((28, 28, 1), num_classes=10).init_with_output(key, key, labels)[0].shape
+    (2, 28, 28, 1)
+    """
+
+    shape: Sequence[int]  # Height, width, channels.
+    num_classes: int
+    noise: int = 5
+    hidden: int = 200
+    channels: Sequence[int] = (16, 8)
+
+    @nn.compact
+    def __call__(self, key: jax.Array, labels: jax.Array, train: bool = False) -> jax.Array:
+        height, width, colours = self.shape
+        quarter = (math.ceil(height / 4), math.ceil(width / 4), self.channels[0])
+        x = _code(key, labels, self.noise, self.num_classes)
+        x = _layer(_layer(x, self.hidden, train), math.prod(quarter), train)
+        x = nn.relu(nn.Conv(self.channels[1], (5, 5))(_upsample(x.reshape(-1, *quarter))))
+        return nn.sigmoid(nn.Conv(colours, (5, 5))(_upsample(x)))[:, :height, :width]
+
+
+class TableNetwork(nn.Module):
+    """Noise and label → 4d → 2d → d, for d = `num_numeric` numbers and then one-hot categories.
+
+    Categories are drawn, so they are exactly one-hot as real rows are. Their gradient is that of
+    the Gumbel softmax (Jang et al. 2017).
+
+    >>> key, labels = jax.random.key(0), jnp.array([0])
+    >>> row = TableNetwork(1, (2, 3), num_classes=1).init_with_output(key, key, labels)[0][0]
+    >>> row.shape, float(row[1:3].sum()), float(row[3:].sum())
+    ((6,), 1.0, 1.0)
+    """
+
+    num_numeric: int
+    category_sizes: Sequence[int]
+    num_classes: int
+    noise: int = 10
+
+    @nn.compact
+    def __call__(self, key: jax.Array, labels: jax.Array, train: bool = False) -> jax.Array:
+        noise_key, gumbel_key = jax.random.split(key)
+        ends = np.cumsum([self.num_numeric, *self.category_sizes]).tolist()
+        width = min(max(ends[-1], 16), 256)  # Bounded, for very narrow and very wide tables.
+        x = _code(noise_key, labels, self.noise, self.num_classes)
+        x = nn.Dense(ends[-1])(_layer(_layer(x, 4 * width, train), 2 * width, train))
+        perturbed = jnp.split(x + jax.random.gumbel(gumbel_key, x.shape), ends[:-1], axis=1)
+        return jnp.hstack([nn.sigmoid(x[:, : self.num_numeric]), *map(_one_hot, perturbed[1:])])
+
+
+def _code(key: jax.Array, labels: jax.Array, noise: int, num_classes: int) -> jax.Array:
+    return jnp.hstack(
+        [jax.random.normal(key, (len(labels), noise)), nn.one_hot(labels, num_classes)]
+    )
+
+
+def _layer(x: jax.Array, width: int, train: bool) -> jax.Array:
+    x = nn.Dense(width, use_bias=False)(x)
+    return nn.relu(nn.BatchNorm(use_running_average=not train, momentum=0.9)(x))
+
+
+def _upsample(x: jax.Array) -> jax.Array:
+    n, height, width, channels = x.shape
+    return jax.image.resize(x, (n, 2 * height, 2 * width, channels), "bilinear")
+
+
+def _one_hot(logits: jax.Array) -> jax.Array:
+    soft = nn.softmax(logits)
+    return nn.one_hot(logits.argmax(1), logits.shape[1]) + (soft - jax.lax.stop_gradient(soft))

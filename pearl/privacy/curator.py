@@ -1,0 +1,212 @@
+"""The wall: the one object that holds the private rows and the budget.
+
+Everything that a curator returns is, taken together, (ε, δ)-differentially private:
+
+1. Each answer is μᵢ-GDP given the earlier ones, as its method argues, and Σμᵢ² ≤ μ² always.
+   So together they are μ-GDP, which by the choice of μ is (ε, δ − threshold_delta)-DP.
+2. The exception is a key that only the person in question holds. Such a key is shown with
+   probability at most `threshold_delta` over all counts, which adds that much to δ.
+"""
+
+import collections
+import copy
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from scipy import special
+
+from pearl.privacy import accounting
+from pearl.privacy.journal import Entry, Journal
+from pearl.privacy.noise import ExactNoise, Noise, discrete_scale
+from pearl.privacy.sums import GRID, grid_sum
+from pearl.queries import Measurement, Query
+
+Neighbours = Literal["add-remove", "replace"]
+_CHANGES = {"add-remove": 1, "replace": 2}  # Replacing a record is one removal and one addition.
+_ROUNDING = 1e-12  # Lets shares add up to 1 in floats. The accountant's margin pays for it.
+
+
+class BudgetError(RuntimeError):
+    """The query would cost more than is left."""
+
+
+class Curator:
+    """Answers queries about private records with noise, and refuses when the budget is spent.
+
+    A query's `share` is its part of the whole budget μ², so shares add up to 1. A query that an
+    earlier curator's journal already holds gets the stored answer, at no cost and with no new noise.
+
+    Args:
+        batches: Starts a pass over the records, one for each person, in at least one batch, which
+            may be empty. For sums a batch is a pytree of arrays, whose form must be public.
+        epsilon, delta: The whole budget.
+        journal: Gets each answer before the caller does.
+        threshold_delta: The part of `delta` set aside for `count_keys`.
+        neighbours: Whether data sets differ by one person's presence, or by one person's record.
+        noise: By default exact and unseeded.
+
+    >>> from pearl import MemoryJournal, batches_of
+    >>> rows = np.full((10_000, 1), 3.0)
+    >>> curator = Curator(batches_of(rows), epsilon=1, delta=1e-6, journal=MemoryJournal())
+    >>> clipped = curator.measure(Query("total", lambda row: row, bound=1.0), share=1.0)
+    >>> round(clipped.total.item(), -3), round(clipped.sigma, 2)
+    (10000.0, 4.22)
+    """
+
+    def __init__(
+        self,
+        batches: Callable[[], Iterable[Any]],
+        *,
+        epsilon: float,
+        delta: float,
+        journal: Journal,
+        threshold_delta: float = 0.0,
+        neighbours: Neighbours = "add-remove",
+        noise: Noise | None = None,
+    ) -> None:
+        accounting.check_budget(epsilon, delta)
+        if not 0 <= threshold_delta < delta:
+            raise ValueError(f"threshold_delta must be in [0, delta), not {threshold_delta}.")
+        if neighbours not in _CHANGES:
+            raise ValueError(f"neighbours must be one of {list(_CHANGES)}, not {neighbours!r}.")
+        self._batches, self._journal = batches, journal
+        self._mu = accounting.gaussian_mu(epsilon, delta - threshold_delta)
+        self._threshold_delta = threshold_delta
+        self._changes = _CHANGES[neighbours]
+        self._noise = ExactNoise() if noise is None else noise
+        self._asked: set[str] = set()
+        self._check_room("The journal", mu=0.0, delta=0.0)
+        if self._noise.private and not all(entry.private for entry in journal.entries()):
+            raise ValueError("The journal holds answers with keyed noise, which protects no one.")
+
+    def view(self, rewrite: Callable[[Any], Any]) -> "Curator":
+        """This curator, with its budget and journal, over batches that `rewrite` has changed.
+
+        `rewrite` is trusted. It must turn each record, on its own, into one record or none.
+        """
+        view = copy.copy(self)
+        view._batches = lambda: map(rewrite, self._batches())
+        return view
+
+    def measure(self, query: Query, share: float) -> Measurement:
+        """The query's sum over all records, each clipped to the query's bound, plus noise.
+
+        A record moves the integer sum by at most GRID, and `discrete_scale` makes that cost μ.
+        """
+        mu, step = self._cost(share), _step(query)
+        scale = discrete_scale(self._changes * GRID, mu)
+
+        def answer() -> tuple[np.ndarray, tuple[str, ...]]:
+            total = grid_sum(query, self._batches())
+            return self._noise.add_gaussian(query.name, total, scale) * step, ()
+
+        entry = self._book(query.name, "sum", mu, 0.0, query.bound, answer)
+        return Measurement(query, entry.values.copy(), scale * step)
+
+    def count_keys(self, name: str, share: float, delta: float) -> dict[str, float]:
+        """Noised counts of the keys that many records hold. Each batch is a vector of keys.
+
+        Among the keys that other records hold too, this is a sum of one-hot vectors. A key that one
+        record alone holds has the count 1, and passes the threshold with probability under `delta`:
+        a discrete Gaussian's tail is below the continuous one's from one step earlier (Canonne,
+        Kamath and Steinke 2020).
+        """
+        if not 0 < delta < 0.5:
+            raise ValueError(f"A threshold's delta must be between 0 and 0.5, not {delta}.")
+        mu = self._cost(share)
+        scale = discrete_scale(self._changes * GRID, mu)
+        threshold = GRID + math.ceil(-special.ndtri(delta) * scale) + 2
+
+        def answer() -> tuple[np.ndarray, tuple[str, ...]]:
+            counts = collections.Counter(key for batch in self._batches() for key in _keys(batch))
+            keys = sorted(counts)  # The order in which keys first appear is private too.
+            exact = np.array([counts[key] * GRID for key in keys], np.int64)
+            noised = self._noise.add_gaussian(name, exact, scale)
+            shown = np.flatnonzero(noised >= threshold)
+            return noised[shown] / GRID, tuple(keys[i] for i in shown)
+
+        entry = self._book(name, "keys", mu, delta, 1.0, answer)
+        return dict(zip(entry.keys, entry.values.tolist(), strict=True))
+
+    def choose(
+        self, name: str, candidates: Sequence[tuple[Query, np.ndarray]], share: float
+    ) -> int:
+        """The index of a (query, guess) pair, most likely one whose sum is far from the guess.
+
+        This is the exponential mechanism. A score is the Euclidean distance in steps of the query's
+        grid, rounded down. By the triangle inequality a record moves it by at most GRID.
+        """
+        if not candidates:
+            raise ValueError("There are no candidates to choose from.")
+        guesses = [np.rint(np.asarray(guess, float) / _step(query)) for query, guess in candidates]
+        if not all(np.linalg.norm(guess) < 2.0**60 for guess in guesses):
+            raise ValueError("A guess holds a NaN, an infinity or an impossibly large number.")
+        mu = self._cost(share)
+        scale = 2 * self._changes * GRID / accounting.exponential_epsilon(mu)
+
+        def score(query: Query, guess: np.ndarray) -> int:
+            total = grid_sum(query, self._batches())
+            errors = total - guess.astype(np.int64).reshape(total.shape)
+            return math.isqrt(sum(error * error for error in errors.ravel().tolist()))
+
+        def answer() -> tuple[np.ndarray, tuple[str, ...]]:
+            scores = [score(q, guess) for (q, _), guess in zip(candidates, guesses, strict=True)]
+            return np.array([self._noise.choose(name, scores, scale)]), ()
+
+        return int(self._book(name, "choice", mu, 0.0, 1.0, answer).values[0])
+
+    def _cost(self, share: float) -> float:
+        if not 0 < share <= 1:
+            raise ValueError(f"A share of the budget must be in (0, 1], not {share}.")
+        return self._mu * math.sqrt(share)
+
+    def _book(
+        self,
+        name: str,
+        kind: Literal["sum", "keys", "choice"],
+        mu: float,
+        delta: float,
+        bound: float,
+        answer: Callable[[], tuple[np.ndarray, tuple[str, ...]]],
+    ) -> Entry:
+        """The only way to the rows: check the budget, answer, and record before returning."""
+        if name in self._asked:
+            raise ValueError(f"{name!r} was already asked. Give each query a name of its own.")
+        terms = (name, kind, mu, delta, self._changes * bound, self._noise.private)
+        entry = next((entry for entry in self._journal.entries() if entry.name == name), None)
+        if entry is None:
+            self._check_room(f"Query {name!r}", mu, delta)
+            entry = Entry(*terms, *answer())
+            self._journal.record(entry)
+        elif entry[: len(terms)] != terms:
+            raise ValueError(f"The journal holds another query, or another cost, under {name!r}.")
+        self._asked.add(name)
+        return entry
+
+    def _check_room(self, what: str, mu: float, delta: float) -> None:
+        entries = self._journal.entries()
+        total_mu = accounting.compose([mu, *(entry.mu for entry in entries)])
+        total_delta = math.fsum([delta, *(entry.delta for entry in entries)])
+        if not total_mu <= self._mu * (1 + _ROUNDING):
+            raise BudgetError(f"{what} takes spending to {(total_mu / self._mu) ** 2:.1%} of μ².")
+        if not total_delta <= self._threshold_delta * (1 + _ROUNDING):
+            raise BudgetError(
+                f"{what} takes the δ of thresholds to {total_delta:g}, and threshold_delta "
+                f"sets aside {self._threshold_delta:g}."
+            )
+
+
+def _keys(batch: Any) -> Iterable[str]:
+    if isinstance(batch, tuple | dict | str) or getattr(batch, "ndim", 1) != 1:
+        raise ValueError("count_keys needs one key for each record. Use `view` to pick it out.")
+    # Text, because 1 and 1.0 would be one key, whose spelling would be one record's.
+    return map(str, batch.tolist() if hasattr(batch, "tolist") else batch)
+
+
+def _step(query: Query) -> float:
+    """One step of the query's grid."""
+    if not 0 < query.bound < math.inf:
+        raise ValueError(f"Query {query.name!r} needs a positive, finite bound, not {query.bound}.")
+    return float(query.bound) / GRID

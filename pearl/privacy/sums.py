@@ -1,0 +1,71 @@
+"""Clipped sums, in integers, so that their sensitivity is exact.
+
+A float sum's rounding depends on all its terms, so one record can move it by more than its own
+norm. Here each record is put on a grid by itself, and integer addition does the rest.
+"""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+import scipy.sparse
+
+from pearl.queries import Query
+
+GRID = 2**24  # Steps in a query's bound. Squared norms stay exact in float64.
+_BLOCK = 256
+
+
+def to_grid(vectors: np.ndarray, bound: float) -> np.ndarray:
+    """(n, d) vectors as whole numbers of steps, each row with a norm of at most GRID."""
+    with np.errstate(all="ignore"):
+        steps = vectors.astype(np.float64)
+        steps *= (GRID / np.maximum(np.sqrt(_squared_norms(steps)), bound))[:, None]
+        np.trunc(steps, out=steps)  # Towards zero, so that no norm grows.
+        # This exact test is all that the guarantee needs of the lines above. NaN fails it.
+        steps[~(_squared_norms(steps) <= GRID**2)] = 0
+    return steps
+
+
+def grid_sum(query: Query, batches: Iterable[Any]) -> np.ndarray:
+    """The query's (num_cells, d) int64 sum. Adding or removing a record moves it by at most GRID."""
+    evaluate = jax.jit(query.evaluate)
+
+    def block_sum(block: Any, size: int) -> np.ndarray:
+        vectors, cells = map(np.asarray, evaluate(block))
+        rows = np.flatnonzero((cells[:size] >= 0) & (cells[:size] < query.num_cells))
+        placement = scipy.sparse.coo_array(
+            (np.ones(len(rows)), (cells[rows], rows)), shape=(query.num_cells, _BLOCK)
+        )
+        return (placement.tocsr() @ to_grid(vectors, query.bound)).astype(np.int64)
+
+    return functools.reduce(np.add, itertools.starmap(block_sum, _blocks(batches)))
+
+
+def _squared_norms(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("nd,nd->n", rows, rows)
+
+
+def _blocks(batches: Iterable[Any]) -> Iterator[tuple[Any, int]]:
+    """Padded blocks of one form, each with its number of records. An empty batch gives one too.
+
+    All records then meet one compiled program, whose rounding cannot vary with their number.
+    """
+    forms = set()
+    for batch in batches:
+        leaves, structure = jax.tree.flatten(jax.tree.map(np.asarray, batch))
+        forms.add((structure, *((leaf.shape[1:], leaf.dtype) for leaf in leaves)))
+        if len(forms) > 1 or len({len(leaf) for leaf in leaves}) != 1:
+            raise ValueError("Batches must hold arrays of one form, with one row for each record.")
+        for start in range(0, max(len(leaves[0]), 1), _BLOCK):
+            block = [leaf[start : start + _BLOCK] for leaf in leaves]
+            yield structure.unflatten(map(_pad, block)), len(block[0])
+    if not forms:
+        raise ValueError("There are no batches. A data set with no records needs one empty batch.")
+
+
+def _pad(rows: np.ndarray) -> np.ndarray:
+    return np.concatenate([rows, np.zeros((_BLOCK - len(rows), *rows.shape[1:]), rows.dtype)])

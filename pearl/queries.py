@@ -1,0 +1,109 @@
+"""What can be asked of private rows, and what comes back."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax.typing import ArrayLike
+
+from pearl import checks
+from pearl.characteristic import characteristic_function
+
+
+class Record(NamedTuple):
+    """One row or image or, with a leading axis, a batch of them."""
+
+    x: Any  # Any shape, with values in [0, 1].
+    label: Any  # The index of its class.
+
+
+def _only_cell(record: Any) -> int:
+    return 0
+
+
+@struct.dataclass
+class Query:
+    """A pure function from one record to a vector, with a declared bound on that vector's norm.
+
+    A record adds its vector to one of `num_cells` sums. That equals vector ⊗ onehot(cell), with the
+    same norm, but is never built. The guarantee does not trust the bound: the curator clips to it,
+    and drops a record whose vector is not finite or whose cell does not exist.
+
+    Attributes:
+        name: Its entry in the journal.
+        vector: From one record to (d,). It must not depend on private data in any other way.
+        bound: On the vector's Euclidean norm.
+        cell: From one record to an integer.
+        num_cells: How many sums there are.
+    """
+
+    name: str = struct.field(pytree_node=False)
+    vector: Callable[[Any], ArrayLike] = struct.field(pytree_node=False)
+    bound: float = struct.field(pytree_node=False)
+    cell: Callable[[Any], ArrayLike] = struct.field(pytree_node=False, default=_only_cell)
+    num_cells: int = struct.field(pytree_node=False, default=1)
+
+    def evaluate(self, records: Any) -> tuple[jax.Array, jax.Array]:
+        """The (n, d) vectors and (n,) cells of a batch. No record sees another."""
+        vectors, cells = jax.vmap(lambda record: (self.vector(record), self.cell(record)))(records)
+        message = f"Query {self.name!r} must give a vector and one integer cell for each record."
+        chex.assert_rank([vectors, cells], [2, 1], custom_message=message)
+        return jnp.asarray(vectors), jnp.asarray(cells).astype(jnp.int32)
+
+    def total(self, records: Any, weights: ArrayLike = 1.0) -> jax.Array:
+        """The (num_cells, d) weighted sum over a batch, with no clipping and no noise."""
+        vectors, cells = self.evaluate(records)
+        return jax.ops.segment_sum(jnp.reshape(weights, (-1, 1)) * vectors, cells, self.num_cells)
+
+
+class Measurement(NamedTuple):
+    """A query's noised sum. It is safe to publish, and so is all that is computed from it."""
+
+    query: Query
+    total: np.ndarray  # (num_cells, d)
+    sigma: float  # The noise's standard deviation in each entry.
+
+
+def label_of(record: Record) -> jax.Array:
+    return record.label
+
+
+def embedding_query(frequencies: ArrayLike, num_classes: int = 1) -> Query:
+    """PEARL's embedding, [cos t·x, sin t·x] / √k for each class, from (k, d) frequencies.
+
+    Its norm is exactly 1, as cos² + sin² = 1 at each of the k frequencies.
+
+    >>> query = embedding_query(jnp.ones((4, 3)), num_classes=2)
+    >>> total = query.total(Record(x=jnp.ones((1, 3)), label=jnp.array([1])))
+    >>> total.shape, f"{jnp.linalg.norm(total):.3f}"
+    ((2, 8), '1.000')
+    """
+    checks.finite("frequencies", frequencies)
+
+    def vector(record: Record) -> jax.Array:
+        phi = characteristic_function(record.x.reshape(1, -1), frequencies)
+        return jnp.concatenate([phi.real, phi.imag]) / len(phi) ** 0.5
+
+    return Query("embedding", vector, bound=1.0, cell=label_of, num_cells=num_classes)
+
+
+def batches_of(records: Any, size: int = 4096) -> Callable[[], Iterator[Any]]:
+    """Arrays in memory, or a pytree of them, as the stream of batches that a curator reads.
+
+    >>> [len(batch) for batch in batches_of(np.zeros((5, 2)), size=3)()]
+    [3, 2]
+    """
+    leaves = jax.tree.leaves(records)
+    chex.assert_equal_shape_prefix(leaves, 1, custom_message="All arrays need one row per record.")
+    for leaf in leaves:
+        if jnp.issubdtype(leaf.dtype, jnp.inexact):
+            checks.finite("The data", leaf)
+
+    def batch(start: int) -> Any:
+        return jax.tree.map(lambda leaf: leaf[start : start + size], records)
+
+    return lambda: map(batch, range(0, max(len(leaves[0]), 1), size))

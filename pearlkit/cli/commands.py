@@ -1,0 +1,94 @@
+"""The commands and their arguments."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from pearlkit.errors import UserError
+
+# A tenth of one in the number of people for up to ten million, since that number is private.
+_DEFAULT_DELTA = 1e-8
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}. See `{self.prog} --help`.")
+
+
+def dispatch(argv: list[str]) -> None:
+    if argv[:1] == ["run"] and not {"-h", "--help"} & set(argv):
+        _run(argv)  # Its flags depend on the config, so absl reads them.
+    else:
+        arguments = _parser().parse_args(argv)
+        arguments.command(arguments)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="pearlkit",
+        description="Share data without giving away what must stay private.",
+        allow_abbrev=False,
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> Callable[..., argparse.Action]:
+        own = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        own.set_defaults(command={"synthesize": _synthesize, "sample": _sample}.get(name))
+        return own.add_argument
+
+    add = command("synthesize", "Make a differentially private synthetic table or image set.")
+    add("data", metavar="DATA", help="a table file, an .npz or .h5 file, IDX folder or tfds:NAME")
+    add("--epsilon", type=float, required=True, metavar="E", help="the budget; 1 is usual")
+    add("--out", type=Path, required=True, metavar="DIR", help="publish only its public/")
+    add("--delta", type=float, default=_DEFAULT_DELTA, metavar="D", help="default: %(default)s")
+    add("--schema", type=Path, metavar="FILE", help="a table's public values and bounds")
+    add("--rows", type=_at_least(1), metavar="N", help="default: the noised number of real rows")
+
+    add = command("sample", "Draw more rows from a release. This costs no privacy.")
+    add("release", type=Path, metavar="DIR", help="a release, or its public/ alone")
+    add("--rows", type=_at_least(1), required=True, metavar="N")
+    add("--out", type=Path, required=True, metavar="FILE", help=".csv, .parquet, .npz, …")
+    add("--seed", type=_at_least(0), metavar="S", help="draw the same rows each time")
+
+    add = command("run", "Run one of the papers' experiments on public data.")
+    add("--config", required=True, metavar="FILE", help="such as configs/shapes.py")
+    add("--config.FIELD", metavar="VALUE", help="override a field; write it as --config.seed=1")
+    add("--workdir", metavar="DIR", help="default: a new folder under runs/")
+    return parser
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not (text.isdecimal() and int(text) >= least):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
+        return int(text)
+
+    return whole_number
+
+
+def _synthesize(arguments: argparse.Namespace) -> None:
+    from pearlkit.synthesis.release import Budget, synthesize
+
+    budget = Budget(arguments.epsilon, arguments.delta)
+    path = synthesize(arguments.data, budget, arguments.out, arguments.schema, arguments.rows)
+    print(f"Wrote {path}, at epsilon = {budget.epsilon:g} and delta = {budget.delta:g} per record.")
+    print(f"{path.parent} may be published. Keep {arguments.out / 'confidential'} to yourself.")
+
+
+def _sample(arguments: argparse.Namespace) -> None:
+    from pearlkit.synthesis.release import sample
+
+    sample(arguments.release, arguments.rows, arguments.out, arguments.seed)
+    print(f"Wrote {arguments.rows:,} rows to {arguments.out}.")
+
+
+def _run(argv: list[str]) -> None:
+    from pearlkit.cli.config_flags import parse
+
+    config, workdir = parse(argv)
+
+    from pearlkit.experiments import run
+
+    print(run(config, workdir))
+    print(f"\nResults and figures are in {workdir}.")

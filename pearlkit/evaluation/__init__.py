@@ -1,0 +1,1 @@
+"""Figures of merit. Nothing is drawn here."""

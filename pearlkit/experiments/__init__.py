@@ -1,0 +1,35 @@
+"""The papers' experiments, on public data. A config's `experiment` field names one."""
+
+import dataclasses
+import importlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pearlkit.settings import from_config, require
+from pearlkit.store.folders import claim
+from pearlkit.store.formats import write_json
+
+_MODULES = {
+    "deep_kernels": "pearlkit.experiments.deep_kernels",
+    "pearl": "pearlkit.experiments.reconstruction",
+}
+
+
+def run(config: Mapping[str, Any], workdir: Path) -> str:
+    """Run or resume the experiment in `workdir`, and return its summary.
+
+    An experiment is a module with `Settings`, `load(settings)`, which finds every mistake in the
+    data before anything is written, and `run(settings, data, workdir)`.
+    """
+    fields = dict(config)
+    name = fields.pop("experiment", None)
+    require(name in _MODULES, "The config's experiment", name, f"one of {', '.join(_MODULES)}")
+    experiment = importlib.import_module(_MODULES[name])
+    settings = from_config(experiment.Settings, fields)
+    data = experiment.load(settings)
+    stored = {"experiment": name, **dataclasses.asdict(settings)}
+    with claim(workdir, stored, "config.json", last_output="results.json"):
+        results, summary = experiment.run(settings, data, workdir)
+        write_json(workdir / "results.json", "results", results)
+    return summary

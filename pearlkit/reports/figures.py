@@ -1,0 +1,34 @@
+"""One style for all figures, and one way to save them."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from pearlkit.store.files import whole_file
+
+BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8a8a8a"  # Told apart with any colour vision.
+
+_STYLE: Any = {
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "figure.titlesize": 11,
+    "font.size": 9,
+    "legend.frameon": False,
+    "text.parse_math": False,  # A user's "$5 to $10" is text.
+}
+
+
+@contextlib.contextmanager
+def figure(path: Path, width: float, height: float, title: str) -> Iterator[Figure]:
+    """A figure, in inches, that is saved as a PNG when the block ends."""
+    with matplotlib.rc_context(_STYLE):
+        canvas = Figure((width, height), layout="constrained")
+        canvas.suptitle(title)
+        yield canvas
+        with whole_file(path) as file:
+            canvas.savefig(file, format="png", dpi=130)

@@ -1,0 +1,1 @@
+"""Everything that is kept on disk: versioned formats, run folders and the journal."""

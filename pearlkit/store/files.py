@@ -1,0 +1,47 @@
+"""Files that appear whole or not at all, and that outlast a crash."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+PARTIAL = ".partial"
+
+
+@contextlib.contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """Write beside `path`, and move the file there only once it is on disk."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        move(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def move(source: Path, destination: Path) -> None:
+    """Rename a file or a folder, and wait until the rename is on disk."""
+    source.replace(destination)
+    if os.name == "posix":  # Windows cannot open a folder.
+        folder = os.open(destination.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def fingerprint(source: str) -> str:
+    """A hash of a file, or of a folder's files. A source that is no path stands for itself."""
+    path = Path(source)
+    if not path.exists():
+        return source
+    digest = hashlib.sha256()
+    for member in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
+        with member.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""Private synthesis: rows → curator ║ measurements → generator → samples."""

@@ -1,0 +1,82 @@
+"""What is public about the records: their form, a network that makes them, and how to write them."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO
+
+import flax.linen as nn
+import numpy as np
+
+import pearl
+from pearlkit.errors import UserError
+from pearlkit.io.npz import write_npz
+from pearlkit.io.tables import table_suffix, write_table
+from pearlkit.schema import Encoding, Schema
+from pearlkit.store.formats import Document
+
+
+@dataclasses.dataclass(frozen=True)
+class ImageDomain:
+    shape: tuple[int, int, int]
+    classes: tuple[str, ...]  # Those that the curator released. Empty without labels.
+
+    suffix = ".npz"
+
+    @property
+    def width(self) -> int:
+        return math.prod(self.shape)
+
+    def network(self, noise: int) -> nn.Module:
+        return pearl.ImageNetwork(self.shape, max(len(self.classes), 1), noise)
+
+    def decode(self, batches: Iterable[pearl.Record]) -> tuple[np.ndarray, np.ndarray | None]:
+        """uint8 images, and their labels: integers if every class is one, and else text."""
+        decoded = [(np.rint(255 * x).astype(np.uint8), labels) for x, labels in batches]
+        images, labels = map(np.concatenate, zip(*decoded, strict=True))
+        if not self.classes:
+            return images, None
+        whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in self.classes)
+        return images, np.array(self.classes).astype(np.int64 if whole else str)[labels]
+
+    def write(self, file: BinaryIO, path: Path, batches: Iterable[pearl.Record]) -> None:
+        if path.suffix.lower() != self.suffix:
+            raise UserError(f"Cannot write images as {path.name!r}. End the name in .npz.")
+        write_npz(file, *self.decode(batches))
+
+    def to_json(self) -> Document:
+        return {"kind": "images", "shape": self.shape, "classes": self.classes}
+
+
+@dataclasses.dataclass(frozen=True)
+class TableDomain:
+    encoding: Encoding
+
+    suffix = ".csv"
+
+    @property
+    def width(self) -> int:
+        return self.encoding.width
+
+    def network(self, noise: int) -> nn.Module:
+        layout = self.encoding
+        return pearl.TableNetwork(
+            layout.num_numeric, layout.category_sizes, layout.num_classes, noise
+        )
+
+    def write(self, file: BinaryIO, path: Path, batches: Iterable[pearl.Record]) -> None:
+        write_table(file, (self.encoding.decode(*batch) for batch in batches), table_suffix(path))
+
+    def to_json(self) -> Document:
+        return {"kind": "table", "schema": self.encoding.schema.to_json()}
+
+
+Domain = ImageDomain | TableDomain
+
+
+def domain_from_json(document: Document) -> Domain:
+    if document["kind"] == "images":
+        return ImageDomain(tuple(document["shape"]), tuple(document["classes"]))
+    return TableDomain(Encoding(Schema.from_json(document["schema"])))

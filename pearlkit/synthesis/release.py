@@ -1,0 +1,74 @@
+"""A release: one private file in, one folder that is safe to publish out."""
+
+import dataclasses
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from pearlkit.errors import UserError
+from pearlkit.reports.images import draw_grid
+from pearlkit.store.files import fingerprint, move
+from pearlkit.store.folders import claim
+from pearlkit.store.formats import write_json
+from pearlkit.store.journal import FileJournal
+from pearlkit.synthesis import recipes
+from pearlkit.synthesis.domains import ImageDomain
+from pearlkit.synthesis.fitting import fit
+from pearlkit.synthesis.measuring import Budget, measure, save_measured
+from pearlkit.synthesis.model import Model
+from pearlkit.synthesis.private import PrivateImages, open_private
+from pearlkit.synthesis.statement import statement
+
+GENERATOR = "generator.safetensors"
+
+
+def synthesize(
+    source: str, budget: Budget, out: Path, schema: Path | None = None, rows: int | None = None
+) -> Path:
+    """Write a release to `out`/public, and return its synthetic file.
+
+    It has `rows` records or, by default, the noised number of real ones.
+    """
+    data = open_private(source, schema)
+    recipe = recipes.IMAGES if isinstance(data, PrivateImages) else recipes.TABLES
+    config = {
+        "data": fingerprint(source),
+        "schema": schema and fingerprint(str(schema)),
+        **dataclasses.asdict(budget),
+        "recipe": dataclasses.asdict(recipe),
+    }
+    with claim(out, config, "confidential/config.json", last_output="public"):
+        work = out / "confidential"
+        journal = FileJournal(work / "journal")
+        measured = measure(data, recipe, budget, journal)
+        model, _ = fit(measured, recipe, work)
+
+        staged, rng = work / "staged", np.random.default_rng()
+        shutil.rmtree(staged, ignore_errors=True)
+        staged.mkdir()
+        synthetic = f"synthetic{model.domain.suffix}"
+        model.write_sample(staged / synthetic, rows or round(measured.rows), rng)
+        model.save(staged / GENERATOR)
+        save_measured(staged / "measurements.safetensors", measured)
+        claims = statement(budget, recipe.neighbours, model.domain, journal.entries())
+        write_json(staged / "privacy.json", "privacy", claims)
+        if isinstance(model.domain, ImageDomain):
+            images, labels = model.domain.decode(model.sample(1000, rng))
+            draw_grid(staged / "samples.png", images, labels, f"Synthetic, ε = {budget.epsilon:g}")
+        move(staged, out / "public")
+    return out / "public" / synthetic
+
+
+def sample(release: Path, rows: int, out: Path, seed: int | None = None) -> None:
+    """Write more records from a release's folder, or from its public/ alone."""
+    found = [
+        path for path in (release / "public" / GENERATOR, release / GENERATOR) if path.exists()
+    ]
+    if not found:
+        raise UserError(f"{release} holds no generator. Name the folder that `synthesize` wrote.")
+    if out.exists():
+        raise UserError(f"{out} already exists. Name a new file.")
+    if not out.parent.is_dir():
+        raise UserError(f"There is no folder {out.parent}. Make it, or name a file elsewhere.")
+    Model.load(found[0]).write_sample(out, rows, np.random.default_rng(seed))

@@ -1,0 +1,64 @@
+"""Unbiased estimates of the squared maximum mean discrepancy (Gretton et al. 2012)."""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from pkernel import checks
+from pkernel.centring import distinct_pairs, less_mean
+
+
+def mmd2_u(k_xx: ArrayLike, k_yy: ArrayLike, k_xy: ArrayLike) -> jax.Array:
+    """The paper's U-statistic for two samples of one size: the mean over i ≠ j of
+
+        Hᵢⱼ = k(Xᵢ, Xⱼ) + k(Yᵢ, Yⱼ) − k(Xᵢ, Yⱼ) − k(Yᵢ, Xⱼ).
+
+    Args:
+        k_xx, k_yy, k_xy: (n, n) kernel matrices, n ≥ 2.
+
+    >>> float(mmd2_u(jnp.ones((3, 3)), jnp.ones((3, 3)), jnp.zeros((3, 3))))
+    2.0
+    """
+    k_xx, k_yy, k_xy = checks.gram_blocks(k_xx, k_yy, k_xy, at_least=2)
+    h = (k_xx - k_xy) + (k_yy - k_xy.T)
+    return jnp.mean(h, where=~jnp.eye(len(h), dtype=bool))
+
+
+def mmd2_unbiased(gram: ArrayLike, groups: ArrayLike) -> jax.Array:
+    """The unbiased MMD² over all pairs, for groups of any two sizes. It can be negative.
+
+    It differs from `mmd2_u` only in keeping the terms k(Xᵢ, Yᵢ), so the order of rows is immaterial.
+
+    Args:
+        gram: (N, N) kernel matrix of the pooled batch.
+        groups: (N,) codes 0, 1 and −1 (ignored), with at least two rows in each group.
+
+    >>> groups = jnp.array([0, 0, 1, 1, 1])
+    >>> print(f"{mmd2_unbiased(groups[:, None] == groups, groups):.3f}")
+    2.000
+    """
+    gram, in_x, in_y = checks.pooled_gram(gram, groups, at_least=2)
+    return mmd2_of_splits(gram, in_x[:, None], in_x | in_y)[0]
+
+
+def mmd2_of_splits(gram: jax.Array, splits: jax.Array, rows: jax.Array) -> jax.Array:
+    """`mmd2_unbiased` for each column of `splits`, (N, B) masks of X among `rows`, in one product."""
+    k = less_mean(gram, distinct_pairs(rows))
+    n, n_x = rows.sum(dtype=k.dtype), splits[:, 0].sum(dtype=k.dtype)
+    signs = jnp.where(rows[:, None], splits - n_x / n, 0)
+    forms = (signs * jnp.matmul(k, signs, precision="highest")).sum(0)
+    return mmd2_of_forms(forms, k.sum(1), signs, n_x, n - n_x)
+
+
+def mmd2_of_forms(
+    forms: jax.Array, row_sums: jax.Array, signs: jax.Array, n_x: ArrayLike, n_y: ArrayLike
+) -> jax.Array:
+    """`mmd2_unbiased` from the forms sᵀKs, (B,), where K has a zero diagonal and each s sums to 0.
+
+    Taking the row effects f out of K changes no MMD², and leaves rows that sum to 0. Then the sums
+    within X, within Y and (negated) between them all equal sᵀK̃s = sᵀKs + 2 Σ fᵢ sᵢ².
+    """
+    n = n_x + n_y
+    effects = (row_sums - row_sums.sum() / (2 * (n - 1))) / (n - 2)
+    centred = forms + 2 * (effects[:, None] * jnp.square(signs)).sum(0)
+    return centred * (1 / (n_x * (n_x - 1)) + 1 / (n_y * (n_y - 1)) + 2 / (n_x * n_y))
