@@ -30,16 +30,11 @@ import optax
 from jax.typing import ArrayLike
 
 from pearl import checks
-from pearl.critic import FrequencyCritic
+from pearl.critic import CriticState, FrequencyCritic
 from pearl.generators import Generator, Variables
 from pearl.queries import Measurement
 
 __all__ = ["Info", "State", "init", "step"]
-
-
-class CriticState(NamedTuple):
-    log_scales: jax.Array
-    opt_state: optax.OptState
 
 
 class State(NamedTuple):
@@ -62,7 +57,7 @@ def init(
     critic: FrequencyCritic | None = None,
 ) -> State:
     variables = generator.init(key)
-    adversary = CriticState(critic.init(), critic.optimizer.init(critic.init())) if critic else None
+    adversary = critic.init() if critic else None
     return State(variables, optimizer.init(variables["params"]), adversary, jnp.zeros((), int))
 
 
@@ -95,7 +90,7 @@ def step(
         residuals = [answer - mean for answer, mean in zip(answers, means, strict=True)]
         losses = distances = jnp.array([jnp.square(residual).sum() for residual in residuals])
         if critic and state.critic:
-            weighted = critic.distance(state.critic.log_scales, residuals[judged])
+            weighted = critic.distance(state.critic.precisions, residuals[judged])
             losses = distances.at[judged].set(weighted)
         info = Info(precisions @ losses, precisions @ distances)
         return info.loss, (variables, residuals, info)
@@ -108,7 +103,7 @@ def step(
     if critic and adversary:
         adversary = jax.lax.cond(
             steps % critic.period == 0,
-            lambda adversary: _ascend(critic, adversary, residuals[judged]),
+            lambda adversary: critic.ascend(adversary, residuals[judged]),
             lambda adversary: adversary,
             adversary,
         )
@@ -122,9 +117,3 @@ def _judged(critic: FrequencyCritic | None, state: State, names: list[str]) -> i
     if critic and critic.query not in names:
         raise ValueError(f"The critic weights {critic.query!r}, which is not among {names}.")
     return names.index(critic.query) if critic else 0
-
-
-def _ascend(critic: FrequencyCritic, state: CriticState, residual: jax.Array) -> CriticState:
-    gradient = jax.grad(critic.distance)(state.log_scales, residual)
-    updates, opt_state = critic.optimizer.update(-gradient, state.opt_state, state.log_scales)
-    return CriticState(state.log_scales + jnp.asarray(updates), opt_state)

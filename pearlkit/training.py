@@ -39,6 +39,8 @@ def train(
         document, arrays = formats.read_arrays(checkpoint, "checkpoint")
         state, log = formats.unflatten(checkpoint, arrays, state), document["log"]
         _write_log(folder, log)
+    elif first := validate(state):
+        log.append({"step": 0, **first})
     done = int(log[-1]["step"]) if log else 0
     infos = []
     for i in track(range(done, steps), "Training"):

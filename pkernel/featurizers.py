@@ -35,7 +35,8 @@ class ConvFeaturizer(nn.Module):
 class MLPFeaturizer(nn.Module):
     """Dense layers with LeakyReLU, for rows of numbers.
 
-    >>> MLPFeaturizer(features=2).init_with_output(jax.random.key(0), jax.numpy.ones((5, 7)))[0].shape
+    >>> rows = jax.numpy.ones((5, 7))
+    >>> MLPFeaturizer(features=2).init_with_output(jax.random.key(0), rows)[0].shape
     (5, 2)
     """
 

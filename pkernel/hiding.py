@@ -2,10 +2,12 @@
 
 >>> import functools
 >>> from pkernel import DeepKernel, MLPFeaturizer, NonSaturating
->>> x = jax.random.normal(jax.random.key(0), (64, 2))
+>>> x = jax.random.normal(jax.random.key(0), (256, 2))
 >>> batch = Batch(x, target=x[:, 0] > 0, sensitive=x[:, 1] > 0)
 >>> parts = dict(
-...     kernel=DeepKernel(MLPFeaturizer()), optimizer=optax.adam(1e-2), objective=NonSaturating()
+...     kernel=DeepKernel(MLPFeaturizer()),
+...     optimizer=optax.adam(1e-3),
+...     objective=NonSaturating(weight=8.0),
 ... )
 >>> state = init(jax.random.key(1), x, **parts)
 >>> train = jax.jit(functools.partial(step, **parts, m=64))
@@ -83,7 +85,7 @@ def step(
     m: ArrayLike,
     decay: ArrayLike = 0.9,
 ) -> tuple[State, Info]:
-    """One gradient step on the objective, for tests on `m` samples. `m` and `decay` may be traced."""
+    """One step on the objective, for tests on `m` samples. `m` and `decay` may be traced."""
     inputs = checks.finite_floats("inputs", batch.inputs)
     target_groups = batch_groups("target", batch.target, inputs)
     sensitive_groups = batch_groups("sensitive", batch.sensitive, inputs)

@@ -27,7 +27,7 @@ def mmd2_u(k_xx: ArrayLike, k_yy: ArrayLike, k_xy: ArrayLike) -> jax.Array:
 def mmd2_unbiased(gram: ArrayLike, groups: ArrayLike) -> jax.Array:
     """The unbiased MMD² over all pairs, for groups of any two sizes. It can be negative.
 
-    It differs from `mmd2_u` only in keeping the terms k(Xᵢ, Yᵢ), so the order of rows is immaterial.
+    It differs from `mmd2_u` only in keeping the terms k(Xᵢ, Yᵢ), so row order is immaterial.
 
     Args:
         gram: (N, N) kernel matrix of the pooled batch.
@@ -42,23 +42,25 @@ def mmd2_unbiased(gram: ArrayLike, groups: ArrayLike) -> jax.Array:
 
 
 def mmd2_of_splits(gram: jax.Array, splits: jax.Array, rows: jax.Array) -> jax.Array:
-    """`mmd2_unbiased` for each column of `splits`, (N, B) masks of X among `rows`, in one product."""
+    """`mmd2_unbiased` for each column of `splits`, (N, B) masks of X among `rows`, at once."""
     k = less_mean(gram, distinct_pairs(rows))
     n, n_x = rows.sum(dtype=k.dtype), splits[:, 0].sum(dtype=k.dtype)
-    signs = jnp.where(rows[:, None], splits - n_x / n, 0)
-    forms = (signs * jnp.matmul(k, signs, precision="highest")).sum(0)
-    return mmd2_of_forms(forms, k.sum(1), signs, n_x, n - n_x)
+    members = jnp.where(2 * n_x <= n, splits, rows[:, None] & ~splits).astype(k.dtype)
+    forms = (members * jnp.matmul(k, members, precision="highest")).sum(0)
+    return mmd2_of_forms(forms, k.sum(1), members, n)
 
 
 def mmd2_of_forms(
-    forms: jax.Array, row_sums: jax.Array, signs: jax.Array, n_x: ArrayLike, n_y: ArrayLike
+    forms: jax.Array, row_sums: jax.Array, members: jax.Array, n: ArrayLike
 ) -> jax.Array:
-    """`mmd2_unbiased` from the forms sᵀKs, (B,), where K has a zero diagonal and each s sums to 0.
+    """`mmd2_unbiased` from the forms zᵀKz, (B,), where K has `n` rows and a zero diagonal.
 
+    Each column z of `members` is 1 on the smaller group, whose sums round least, and 0 elsewhere.
     Taking the row effects f out of K changes no MMD², and leaves rows that sum to 0. Then the sums
-    within X, within Y and (negated) between them all equal sᵀK̃s = sᵀKs + 2 Σ fᵢ sᵢ².
+    within each group and, negated, between them all equal zᵀK̃z = zᵀKz − 2 (Σz − 1) zᵀf.
     """
-    n = n_x + n_y
+    n_x = members[:, 0].sum()
+    n_y = n - n_x
     effects = (row_sums - row_sums.sum() / (2 * (n - 1))) / (n - 2)
-    centred = forms + 2 * (effects[:, None] * jnp.square(signs)).sum(0)
+    centred = forms - 2 * (n_x - 1) * jnp.matmul(effects, members, precision="highest")
     return centred * (1 / (n_x * (n_x - 1)) + 1 / (n_y * (n_y - 1)) + 2 / (n_x * n_y))

@@ -16,7 +16,7 @@ from pkernel.permutations import draw_splits
 
 _TILE = 512  # A tile of the Gram matrix this wide stays in a core's cache.
 _MEDIAN_POINTS = 200
-_TIE_ROUNDINGS = 16  # Statistics this many roundings apart count as tied.
+_TIE_ROUNDINGS = 128  # Equal statistics were seen up to 100 roundings apart, at 4000 + 4000 points.
 
 
 class TwoSampleResult(NamedTuple):
@@ -61,19 +61,21 @@ def permutation_test(
 def _test(
     key: jax.Array, x: jax.Array, y: jax.Array, lengthscale: ArrayLike | None, count: int
 ) -> TwoSampleResult:
-    pooled = jnp.concatenate([x, y])
-    n, n_x = len(pooled), len(x)
-    median_key, split_key = jax.random.split(key)
-    if lengthscale is None:  # A random subset is blind to the labels, as validity requires.
-        subset = jax.random.permutation(median_key, n)[:_MEDIAN_POINTS]
-        lengthscale = median_distance(pooled[subset])
+    x, y = sorted((x, y), key=len)  # The statistic is symmetric, and wants the smaller first.
+    n, n_x = len(x) + len(y), len(x)
+    order_key, split_key = jax.random.split(key)
+    # Once shuffled, rows say nothing of their labels by their place. So the lengthscale is blind to
+    # them, and the observed split rounds as its rivals do: sorted sums round far worse.
+    order = jax.random.permutation(order_key, n)
+    pooled = jnp.concatenate([x, y])[order]
+    if lengthscale is None:
+        lengthscale = median_distance(pooled[:_MEDIAN_POINTS])
 
     # The observed split is column 0, so one function gives it and its rivals.
     splits = draw_splits(split_key, jnp.ones(n, bool), n_x, count)
-    splits = jnp.column_stack([jnp.arange(n) < n_x, splits])
-    signs = splits.astype(pooled.dtype) - n_x / n
-    forms, row_sums, magnitude = _quadratic_forms(pooled, signs, lengthscale)
-    statistics = mmd2_of_forms(forms, row_sums, signs, float(n_x), float(n - n_x))
+    members = jnp.column_stack([order < n_x, splits]).astype(pooled.dtype)
+    forms, row_sums, magnitude = _quadratic_forms(pooled, members, lengthscale)
+    statistics = mmd2_of_forms(forms, row_sums, members, float(n))
 
     observed = jnp.where(jnp.isfinite(pooled).all(), statistics[0], jnp.nan)
     tolerance = _TIE_ROUNDINGS * jnp.finfo(pooled.dtype).eps * (magnitude + jnp.abs(observed))
@@ -83,9 +85,9 @@ def _test(
 
 
 def _quadratic_forms(
-    points: jax.Array, signs: jax.Array, lengthscale: ArrayLike
+    points: jax.Array, members: jax.Array, lengthscale: ArrayLike
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """sᵀKs for each column of `signs`, K's row sums, and the mean of |K|.
+    """zᵀKz for each column z of `members`, K's row sums, and the mean of |K|.
 
     K is the Gram matrix less a constant, with a zero diagonal. It is never held: only the tiles
     of its upper triangle are made, one at a time.
@@ -95,7 +97,7 @@ def _quadratic_forms(
     size = math.ceil(n / num_tiles)
     padding = ((0, num_tiles * size - n), (0, 0))
     points = jnp.pad(points, padding, mode="edge").reshape(num_tiles, size, -1)
-    signs = jnp.pad(signs, padding).reshape(num_tiles, size, -1)
+    members = jnp.pad(members, padding).reshape(num_tiles, size, -1)
     index = jnp.arange(num_tiles * size).reshape(num_tiles, size)
     first = gaussian_kernel(points[0], points[0], lengthscale)
     shift = jnp.mean(first, where=~jnp.eye(size, dtype=bool))
@@ -104,11 +106,11 @@ def _quadratic_forms(
         (forms, row_sums, magnitude), (i, j) = sums, tile
         upper = (index[i][:, None] < index[j]) & (index[j] < n)
         k = jnp.where(upper, gaussian_kernel(points[i], points[j], lengthscale) - shift, 0)
-        forms += 2 * (signs[i] * jnp.matmul(k, signs[j], precision="highest")).sum(0)
+        forms += 2 * (members[i] * jnp.matmul(k, members[j], precision="highest")).sum(0)
         row_sums = row_sums.at[i].add(k.sum(1)).at[j].add(k.sum(0))
         return (forms, row_sums, magnitude + 2 * jnp.abs(k).sum() / float(n * n)), None
 
-    zeros = tuple(jnp.zeros(shape, points.dtype) for shape in (signs.shape[-1], index.shape, ()))
-    tiles = np.column_stack(np.triu_indices(num_tiles))
+    zeros = tuple(jnp.zeros(shape, points.dtype) for shape in (members.shape[-1], index.shape, ()))
+    tiles = jnp.column_stack(np.triu_indices(num_tiles))
     (forms, row_sums, magnitude), _ = jax.lax.scan(add_tile, zeros, tiles)
     return forms, row_sums.ravel()[:n], magnitude

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import jax
 import pytest
 from hypothesis import settings
 
@@ -19,3 +20,9 @@ def real_data():
         return root / name
 
     return find
+
+
+@pytest.fixture
+def float64():
+    with jax.enable_x64():
+        yield

@@ -36,7 +36,7 @@ class Curator:
     """Answers queries about private records with noise, and refuses when the budget is spent.
 
     A query's `share` is its part of the whole budget μ², so shares add up to 1. A query that an
-    earlier curator's journal already holds gets the stored answer, at no cost and with no new noise.
+    earlier curator's journal already holds gets the stored answer, with no new cost or noise.
 
     Args:
         batches: Starts a pass over the records, one for each person, in at least one batch, which

@@ -1,4 +1,4 @@
-"""Noise on integers: exact and unseeded for a release, or keyed for an experiment on public data."""
+"""Noise on integers: exact and unseeded for a release, or keyed for experiments on public data."""
 
 import dataclasses
 import hashlib
@@ -16,7 +16,7 @@ _SMOOTHING = 8.0
 def discrete_scale(sensitivity: int, mu: float) -> float:
     """The discrete Gaussian's scale s that costs μ on an integer sum: s² = (Δ / μ)² + r², r = 8.
 
-    Add continuous noise of scale Δ / μ, which is μ-GDP. Then round each entry y to an integer z with
+    Add continuous noise of scale Δ / μ, which is μ-GDP. Round each entry y to an integer z with
     probability ∝ exp(−(z − y)² / 2r²), which costs nothing. By Poisson summation that rounding's
     normaliser is constant in y to within a share 2 exp(−2π²r²) < 1e-548, so to that precision the
     result is the discrete Gaussian of scale s (Peikert 2010, Theorem 3.1).

@@ -31,7 +31,7 @@ def to_grid(vectors: np.ndarray, bound: float) -> np.ndarray:
 
 
 def grid_sum(query: Query, batches: Iterable[Any]) -> np.ndarray:
-    """The query's (num_cells, d) int64 sum. Adding or removing a record moves it by at most GRID."""
+    """The query's (num_cells, d) int64 sum. One record more or less moves it by at most GRID."""
     evaluate = jax.jit(query.evaluate)
 
     def block_sum(block: Any, size: int) -> np.ndarray:
@@ -62,7 +62,7 @@ def _blocks(batches: Iterable[Any]) -> Iterator[tuple[Any, int]]:
             raise ValueError("Batches must hold arrays of one form, with one row for each record.")
         for start in range(0, max(len(leaves[0]), 1), _BLOCK):
             block = [leaf[start : start + _BLOCK] for leaf in leaves]
-            yield structure.unflatten(map(_pad, block)), len(block[0])
+            yield jax.tree.unflatten(structure, map(_pad, block)), len(block[0])
     if not forms:
         raise ValueError("There are no batches. A data set with no records needs one empty batch.")
 

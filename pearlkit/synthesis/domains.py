@@ -1,4 +1,4 @@
-"""What is public about the records: their form, a network that makes them, and how to write them."""
+"""What is public about the records: their form, a network to make them, and how to write them."""
 
 import dataclasses
 import math

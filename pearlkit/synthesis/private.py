@@ -100,7 +100,7 @@ class PrivateTable:
         return Classes(curator, TableDomain(self.encoding), counts, rows)
 
     def tell_operator(self) -> None:
-        """Say what does not fit the schema. These counts are exact, so only the terminal has them."""
+        """Say what does not fit the schema. The counts are exact, so only the terminal has them."""
         clipped, set_aside = Counter[str](), Counter[str]()
         for frame in track(self.table.batches(), "Checking rows"):
             encoded = self.encoding.encode(frame)

@@ -1,0 +1,164 @@
+import jax
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import pearl
+from pearl.privacy.accounting import exponential_epsilon
+from pearl.privacy.noise import ExactNoise
+
+ROWS = np.ones((100, 1), np.float32)
+SUM = pearl.Query("sum", lambda row: row, bound=1.0)
+
+
+def curator_of(rows=ROWS, journal=None, **options):
+    options = {"epsilon": 1, "delta": 1e-5} | options
+    return pearl.Curator(
+        pearl.batches_of(rows), journal=journal or pearl.MemoryJournal(), **options
+    )
+
+
+def keyed(seed):
+    return pearl.KeyedNoise(jax.random.key(seed))
+
+
+def unreadable(batch):
+    raise AssertionError("The rows were read.")
+
+
+@pytest.mark.parametrize(("neighbours", "factor"), [("add-remove", 1), ("replace", 2)])
+@pytest.mark.parametrize("noise", [None, keyed(0)], ids=["exact", "keyed"])
+def test_the_noise_has_the_scale_that_was_booked(neighbours, factor, noise):
+    journal, query = pearl.MemoryJournal(), pearl.Query("wide", lambda row: row, bound=3.0)
+    curator = curator_of(np.zeros((5, 10_000)), journal, neighbours=neighbours, noise=noise)
+    measurement = curator.measure(query, share=0.25)
+    expected = 3.7306 * 2 * 3 * factor
+    assert measurement.sigma == pytest.approx(expected, rel=1e-4)
+    assert journal.entries()[0].mu == pytest.approx(0.5 / 3.7306, rel=1e-4)
+    assert stats.kstest(measurement.total.ravel(), "norm", (0, expected)).pvalue > 1e-8
+    assert measurement.total.std() == pytest.approx(expected, rel=0.05)
+
+
+def test_only_keyed_noise_repeats_and_never_across_queries():
+    def totals(noise):
+        curator = curator_of(noise=noise)
+        return [curator.measure(SUM.replace(name=name), 0.5).total.item() for name in "ab"]
+
+    assert len({*totals(None), *totals(None)}) == 4
+    assert totals(keyed(0)) == totals(keyed(0))
+    assert len({*totals(keyed(0)), *totals(keyed(1))}) == 4
+
+
+def test_the_budget_can_be_spent_to_the_end_and_no_further():
+    journal = pearl.MemoryJournal()
+    curator = curator_of(journal=journal)
+    for i in range(10):
+        curator.view(np.abs).measure(SUM.replace(name=str(i)), 0.1)
+    with pytest.raises(pearl.BudgetError):
+        curator.view(unreadable).measure(SUM, 1e-6)
+    mu = pearl.compose(entry.mu for entry in journal.entries())
+    assert 0.9999e-5 < pearl.gaussian_delta(mu, 1) <= 1e-5
+
+
+def test_a_journal_is_replayed_without_the_rows_and_still_counts():
+    journal = pearl.MemoryJournal()
+    first = curator_of(journal=journal).measure(SUM, 0.6)
+    resumed = curator_of(journal=journal)
+    assert resumed.view(unreadable).measure(SUM, 0.6).total == first.total
+    with pytest.raises(pearl.BudgetError):
+        resumed.measure(SUM.replace(name="other"), 0.6)
+    with pytest.raises(ValueError, match="already asked"):
+        resumed.measure(SUM, 0.6)
+    with pytest.raises(ValueError, match="another cost"):
+        curator_of(journal=journal).measure(SUM, 0.5)
+    with pytest.raises(pearl.BudgetError):
+        curator_of(journal=journal, epsilon=0.1)
+
+
+def test_no_answer_leaves_unrecorded():
+    class FullDisk(pearl.MemoryJournal):
+        def record(self, entry):
+            raise OSError("No space left")
+
+    with pytest.raises(OSError, match="No space"):
+        curator_of(journal=FullDisk()).measure(SUM, 0.5)
+
+
+def test_keyed_answers_cannot_pass_for_private_ones():
+    journal = pearl.MemoryJournal()
+    curator_of(journal=journal, noise=keyed(0)).measure(SUM, 0.5)
+    with pytest.raises(ValueError, match="keyed noise"):
+        curator_of(journal=journal)
+
+
+def test_common_keys_are_shown_in_order_and_rare_ones_are_not():
+    keys = np.array(["zebra"] * 300 + ["a rare name"] + ["ant"] * 200)
+    counts = curator_of(keys, threshold_delta=1e-9).count_keys("keys", 1.0, 1e-9)
+    assert list(counts) == ["ant", "zebra"]
+    assert 0 < abs(counts["ant"] - 200) < 25
+
+
+@pytest.mark.parametrize("neighbours", ["add-remove", "replace"])
+def test_a_lone_key_is_shown_with_probability_delta(neighbours):
+    options = {"delta": 0.2, "threshold_delta": 0.05, "neighbours": neighbours}
+    shown = curator_of(np.arange(10_000), **options).count_keys("keys", 1.0, 0.05)
+    low, high = stats.binom.interval(1 - 1e-8, 10_000, 0.05)
+    assert low <= len(shown) <= high
+
+
+def test_thresholds_spend_delta_and_the_gaussian_gets_the_rest():
+    journal = pearl.MemoryJournal()
+    curator = curator_of(np.arange(5), journal, threshold_delta=4e-6)
+    curator.count_keys("first", 0.25, 3e-6)
+    with pytest.raises(pearl.BudgetError, match="threshold_delta"):
+        curator.count_keys("second", 0.25, 3e-6)
+    assert pearl.gaussian_delta(2 * journal.entries()[0].mu, 1) == pytest.approx(6e-6, rel=1e-5)
+
+
+def test_a_record_holds_one_key():
+    with pytest.raises(ValueError, match="one key for each record"):
+        curator_of(threshold_delta=1e-6).count_keys("keys", 0.5, 1e-6)
+
+
+def test_the_worst_fitted_candidate_is_chosen():
+    guesses = [np.array([[guess]]) for guess in (100, 400, 90)]
+    assert curator_of().choose("worst", [(SUM, guess) for guess in guesses], 1.0) == 1
+
+
+@pytest.mark.parametrize(("neighbours", "factor"), [("add-remove", 1), ("replace", 2)])
+def test_a_choice_is_the_exponential_mechanism_at_the_booked_cost(neighbours, factor):
+    class Spy(ExactNoise):
+        def choose(self, name, scores, scale):
+            self.log_odds = (scores[1] - scores[0]) / scale
+            return 0
+
+    spy, journal = Spy(), pearl.MemoryJournal()
+    curator = curator_of(journal=journal, noise=spy, neighbours=neighbours)
+    curator.choose("worst", [(SUM, np.array([[101]])), (SUM, np.array([[96]]))], 0.3)
+    epsilon = exponential_epsilon(journal.entries()[0].mu)
+    assert spy.log_odds == pytest.approx(epsilon * (4 - 1) / (2 * factor))
+
+
+def test_the_exact_sampler_chooses_by_softmax():
+    # Permute-and-flip would pick the lesser score 18% of the time, not 27%.
+    picks = sum(ExactNoise().choose("", [0, 10], 10.0) for _ in range(3000))
+    low, high = stats.binom.interval(1 - 1e-8, 3000, special.expit(1))
+    assert low <= picks <= high
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: curator_of(epsilon=0), "epsilon must be"),
+        (lambda: curator_of(delta=1), "delta must be"),
+        (lambda: curator_of(threshold_delta=1e-5), "threshold_delta must be"),
+        (lambda: curator_of(neighbours="swap"), "neighbours must be"),
+        (lambda: curator_of().measure(SUM, np.nan), "share"),
+        (lambda: curator_of().measure(SUM, 1e-30), "more noise than"),
+        (lambda: curator_of().measure(SUM.replace(bound=np.inf), 0.5), "finite bound"),
+        (lambda: curator_of().choose("c", [(SUM, np.array([[np.nan]]))], 0.5), "NaN"),
+    ],
+)
+def test_bad_arguments(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()

@@ -1,0 +1,116 @@
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+from scipy import stats
+from scipy.spatial.distance import pdist
+
+import pearl
+from pearl import auxiliary
+
+KEY = jax.random.key(0)
+
+
+def curator_of(records):
+    return pearl.Curator(
+        pearl.batches_of(records),
+        epsilon=1,
+        delta=1e-5,
+        journal=pearl.MemoryJournal(),
+        noise=pearl.KeyedNoise(KEY),
+    )
+
+
+@pytest.fixture(scope="module")
+def records():
+    """A number and a category of three, both of which depend on an unbalanced label."""
+    rng = np.random.default_rng(0)
+    labels = (rng.random(20_000) < 0.2).astype(np.int32)
+    number = rng.normal(0.3 + 0.4 * labels, 0.05).clip(0, 1)
+    category = np.where(labels, 2, rng.random(20_000) < 0.3)
+    return pearl.Record(np.column_stack([number, np.eye(3)[category]]), labels)
+
+
+def test_auxiliary_information(records):
+    curator = curator_of(records)
+    rows = curator.measure(auxiliary.rows_query(), 0.1).total.item()
+    counts = curator.measure(auxiliary.class_counts_query(2), 0.1).total
+    bandwidth = auxiliary.bandwidth(curator.measure(auxiliary.moments_query(), 0.1), rows)
+    assert 0 < abs(rows - 20_000) < 50
+    np.testing.assert_allclose(auxiliary.class_shares(counts), [0.8, 0.2], atol=0.01)
+    assert bandwidth == pytest.approx(np.sqrt(np.mean(pdist(records.x[:2000]) ** 2)), rel=0.02)
+
+
+def test_constant_records_still_get_a_positive_bandwidth():
+    constant = pearl.Record(np.zeros((1000, 3)), np.zeros(1000, int))
+    moments = curator_of(constant).measure(auxiliary.moments_query(), 1.0)
+    assert 0 < auxiliary.bandwidth(moments, 1000) < 0.3
+
+
+@pytest.mark.parametrize("minimax", [False, True])
+def test_the_generator_learns_each_class(records, minimax):
+    frequencies = pearl.sample_frequencies(KEY, 100, 4, 1.0)
+    embedding = curator_of(records).measure(pearl.embedding_query(frequencies, 2), 1.0)
+    critic = pearl.FrequencyCritic(frequencies, 1.0, optax.adam(0.002)) if minimax else None
+    generator = pearl.ConditionalGenerator(pearl.TableNetwork(1, (3,), 2), (0.8, 0.2), 200)
+    optimizer = optax.adam(optax.cosine_decay_schedule(0.01, 400))
+    parts = {"generator": generator, "optimizer": optimizer, "critic": critic}
+
+    def step(state, key):
+        return pearl.fit.step(key, state, [embedding], 20_000, **parts)
+
+    start = jax.jit(functools.partial(pearl.fit.init, **parts))(KEY)
+    state, info = jax.lax.scan(step, start, jax.random.split(KEY, 400))
+    labels = jnp.repeat(jnp.arange(2), 2000)
+    x = jax.jit(generator.sample)(KEY, state.variables, labels)
+    expected = [[0.3, 0.7, 0.3, 0], [0.7, 0, 0, 1]]
+    np.testing.assert_allclose(x.reshape(2, 2000, 4).mean(1), expected, atol=0.05)
+    assert set(np.unique(x[:, 1:])) == {0, 1}
+    assert np.allclose(info.loss, info.distance) != minimax
+
+
+def test_a_noisier_measurement_counts_for_less():
+    query = pearl.Query("mean", lambda record: record.x, 1.0)
+    answers = [pearl.Measurement(query, np.array([[m]]), s) for m, s in ((0.2, 1.0), (0.7, 2.0))]
+    generator = pearl.ConditionalGenerator(pearl.TableNetwork(1, (), 1), (1.0,))
+    parts = {"generator": generator, "optimizer": optax.adam(0.01)}
+    state, _ = jax.lax.scan(
+        lambda state, key: pearl.fit.step(key, state, answers, 1.0, **parts),
+        jax.jit(functools.partial(pearl.fit.init, **parts))(KEY),
+        jax.random.split(KEY, 300),
+    )
+    mean = jax.jit(generator.sample)(KEY, state.variables, jnp.zeros(2000, int)).mean()
+    assert mean == pytest.approx(np.average([0.2, 0.7], weights=[1, 1 / 4]), abs=0.02)
+
+
+def test_the_critics_weights_are_the_density_ratio():
+    frequencies, precisions = pearl.sample_frequencies(KEY, 50, 2, 2.0), np.array([3.0, 5.0])
+    ratio = stats.norm.pdf(frequencies, 0, precisions**-0.5) / stats.norm.pdf(frequencies, 0, 0.5)
+    found = pearl.FrequencyCritic(frequencies, 2.0, optax.sgd(1)).weights(precisions)
+    np.testing.assert_allclose(found, ratio.prod(1) / ratio.prod(1).sum(), rtol=1e-4)
+
+
+def test_the_critic_raises_the_weighted_distance():
+    frequencies = pearl.sample_frequencies(KEY, 200, 2, 1.0)
+    x = jax.random.normal(KEY, (500, 2))
+    y = x * jnp.array([1.0, 0.5])  # The samples differ along the second axis alone.
+    query, labels = pearl.embedding_query(frequencies), jnp.zeros(500, int)
+    residual = (query.total(pearl.Record(x, labels)) - query.total(pearl.Record(y, labels))) / 500
+    critic = pearl.FrequencyCritic(frequencies, 1.0, optax.adam(0.01))
+    start = critic.init()
+    end = jax.lax.fori_loop(0, 30, lambda _, state: critic.ascend(state, residual), start)
+    phis = [pearl.characteristic_function(z, frequencies) for z in (x, y)]
+    expected = pearl.characteristic_distance(*phis, critic.weights(end.precisions))
+    np.testing.assert_allclose(critic.distance(end.precisions, residual), expected, rtol=1e-3)
+    assert expected > 1.1 * pearl.characteristic_distance(*phis)
+    assert end.precisions[1] < 1 < end.precisions[0]
+
+
+@pytest.mark.parametrize("shape", [(28, 28, 1), (9, 14, 3), (1, 1, 1)])
+def test_images_of_any_size(shape):
+    generator = pearl.ConditionalGenerator(pearl.ImageNetwork(shape, 3), (0.2, 0.3, 0.5))
+    found = jax.eval_shape(lambda: generator.sample(KEY, generator.init(KEY), jnp.arange(3)))
+    assert found.shape == (3, *shape)

@@ -1,0 +1,91 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[3]
+
+
+def config(name, **fields):
+    overrides = [f"--config.{key.replace('__', '.')}={value}" for key, value in fields.items()]
+    return [f"--config={ROOT / 'configs' / name}.py", *overrides]
+
+
+def results(folder):
+    return json.loads((folder / "results.json").read_text())
+
+
+def test_main_hides_colour_and_prints_the_table(tmp_path):
+    small = {"widths": (8, 8, 16, 16, 16), "features": 16, "steps": 150, "batch_size": 32}
+    small |= {"validation_images": 64, "test_images": 512, "trials": 100, "train_images": 2000}
+    words = [sys.executable, ROOT / "main.py", *config("shapes", **small), f"--workdir={tmp_path}"]
+    printed = subprocess.check_output(words, text=True, encoding="utf-8")
+    for text in ("look-alike", "non_saturating", "Emp. power", "wall_hue"):
+        assert text in printed
+    table = results(tmp_path)["table"]
+    assert "look-alike" in results(tmp_path)["data"]
+    assert table["shape (target)"]["Emp. power"] > 0.9
+    assert table["object_hue (sensitive)"]["Emp. power"] < 0.25
+    written = {"config.json", "metrics.jsonl", "checkpoint.safetensors", "power.png"}
+    assert written <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_a_table_experiment_repeats_and_claims_nothing(clinic, tmp_path, cli):
+    words = config("adult", data=clinic, recipe__steps=150, recipe__frequencies=100)
+    for name in "ab":
+        status, printed, _ = cli("run", *words, f"--workdir={tmp_path / name}")
+        assert (status, "no guarantee" in printed) == (0, True)
+    found = results(tmp_path / "a")
+    assert found == results(tmp_path / "b")
+    assert found["table"]["synthetic"]["auc"] > 0.95
+    assert found["privacy"]["guarantee"].startswith("None")
+    assert "replacing one record" in found["privacy"]["neighbours"]
+    assert "finished run" in cli("run", *words, f"--workdir={tmp_path / 'a'}")[2]
+
+
+def test_an_image_experiment(tmp_path, cli):
+    for split, n in (("train", 3000), ("t10k", 100)):
+        labels = np.arange(n, dtype=np.uint8) % 2
+        images = np.repeat(50 + 150 * labels, 64).reshape(n, 8, 8)
+        for name, array in (("images-idx3", images), ("labels-idx1", labels)):
+            header = np.array([0x800 + array.ndim, *array.shape], ">u4")
+            (tmp_path / f"{split}-{name}-ubyte").write_bytes(header.tobytes() + array.tobytes())
+    words = config("fashion_mnist", data=tmp_path, recipe__steps=60, recipe__frequencies=50)
+    assert cli("run", *words, f"--workdir={tmp_path / 'out'}")[0] == 0
+    assert results(tmp_path / "out")["table"]["synthetic"]["accuracy"] == 1
+    assert (tmp_path / "out/samples.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (config("shapes", stepz=3), "no field 'stepz'. Did you mean 'steps'?"),
+        (config("mnist", recipe__step=3), "Did you mean 'recipe.steps'?"),
+        (config("shapes", steps="many"), "steps=many"),
+        (config("shapes", steps=0), "steps is 0"),
+        (config("shapes", batch_size=3), "at least 4"),
+        (config("shapes", objective="best"), "one of non_saturating, published"),
+        (config("shapes", target__attribute="shap"), "Did you mean 'shape'?"),
+        (config("shapes", target__values=(0, 9)), "Too few samples"),
+        (config("shapes", target__attribute="object_hue"), "other than the target"),
+        (config("mnist", epsilon=0), "epsilon must be positive"),
+        (config("adult", delta=2), "delta must be between"),
+        (config("mnist", data="nowhere"), "--config.data=FOLDER"),
+        (config("nothing"), "no config file"),
+        ([*config("shapes"), "--wokdir=x"], "wokdir"),
+        ([], "No config"),
+    ],
+)
+def test_a_mistake_writes_nothing(tmp_path, cli, words, message):
+    status, _, error = cli("run", *words, f"--workdir={tmp_path / 'out'}")
+    assert message in error
+    assert (status, list(tmp_path.iterdir())) == (2, [])
+
+
+def test_an_unknown_field_in_the_file_itself(tmp_path, cli):
+    source = (ROOT / "configs/shapes.py").read_text(encoding="utf-8")
+    (tmp_path / "mine.py").write_text(source.replace("config.decay", "config.decai"), "utf-8")
+    assert "no field 'decai'" in cli("run", f"--config={tmp_path / 'mine.py'}")[2]

@@ -1,0 +1,104 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.test_util import check_grads
+
+import pkernel
+
+KEY = jax.random.key(0)
+
+
+def shifted(key, n_x, n_y, shift):
+    groups = np.repeat([0, 1], [n_x, n_y])
+    return jax.random.normal(key, (n_x + n_y, 2)) + shift * groups[:, None], groups
+
+
+def gram_of(x, lengthscale=1.0):
+    return pkernel.gaussian_kernel(x, x, lengthscale)
+
+
+def over_keys(function, count):
+    return jax.jit(lambda keys: jax.lax.map(function, keys))(jax.random.split(KEY, count))
+
+
+@pytest.mark.parametrize(("n_x", "n_y"), [(50, 50), (30, 120)])
+def test_the_threshold_is_the_null_quantile_of_the_scaled_u_statistic(n_x, n_y):
+    def statistic(key):
+        gram = gram_of(shifted(key, 50, 50, 0)[0])
+        return 50 * pkernel.mmd2_u(gram[:50, :50], gram[50:, 50:], gram[:50, 50:])
+
+    def threshold(key):
+        x, groups = shifted(key, n_x, n_y, 0)
+        return pkernel.permutation_threshold(key, gram_of(x), groups, num_permutations=500)
+
+    expected = np.quantile(over_keys(statistic, 5000), 0.95)
+    assert over_keys(threshold, 30).mean() == pytest.approx(expected, rel=0.1)
+
+
+def test_equation_1_predicts_the_power_of_a_test_of_another_size():
+    def p_value(key):
+        x, _ = shifted(key, 60, 60, 0.4)
+        return pkernel.permutation_test(key, x[:60], x[60:], 1.0, 99).p_value
+
+    def estimate(key):
+        x, groups = shifted(key, 600, 600, 0.4)
+        return pkernel.estimate_power(key, gram_of(x), groups, m=60).power
+
+    empirical = np.mean(over_keys(p_value, 1000) <= 0.05 + 1e-6)
+    assert 0.4 < empirical < 0.8
+    assert over_keys(estimate, 12).mean() == pytest.approx(float(empirical), abs=0.08)
+
+
+@pytest.mark.parametrize("lengthscale", [1.0, 100.0])
+def test_a_blind_kernel_has_low_estimated_power_however_faint_it_is(lengthscale):
+    def estimate(key):
+        x, groups = shifted(key, 64, 64, 0)
+        return pkernel.estimate_power(key, gram_of(x, lengthscale), groups, m=64).power
+
+    assert over_keys(estimate, 200).mean() < 0.12
+
+
+def test_a_constant_kernel_has_the_power_alpha():
+    estimate = pkernel.estimate_power(KEY, jnp.ones((16, 16)), np.arange(16) % 2, 100, alpha=0.1)
+    assert estimate.power == pytest.approx(0.1, abs=1e-4)
+
+
+GROUPS = np.repeat([0, 1], 8)
+
+
+def blocks_of(x, lengthscale):
+    gram = gram_of(x, lengthscale)
+    return gram[:8, :8], gram[8:, 8:], gram[:8, 8:]
+
+
+def power_of(x, lengthscale):
+    return pkernel.estimate_power(KEY, gram_of(x, lengthscale), GROUPS, m=20, num_permutations=20)
+
+
+ESTIMATORS = {
+    "mmd2_u": lambda x, s: pkernel.mmd2_u(*blocks_of(x, s)),
+    "mmd2_variance": lambda x, s: pkernel.mmd2_variance(*blocks_of(x, s), 30),
+    "threshold": lambda x, s: power_of(x, s).threshold,
+    "power": lambda x, s: power_of(x, s).power,
+    "statistic": lambda x, s: pkernel.permutation_test(KEY, x[:8], x[8:], s, 5).statistic,
+    "penalty": lambda x, s: pkernel.power_penalty(KEY, x * s, GROUPS, None, m=20)[0],
+}
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.usefixtures("float64")
+def test_gradients_match_finite_differences(name):
+    x, function = shifted(KEY, 8, 8, 0.7)[0], jax.jit(ESTIMATORS[name])
+    check_grads(function, (x, 1.3), order=1, modes=["rev"], eps=1e-6, atol=1e-8, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_gradients_are_finite_at_coincident_points(name):
+    distinct = shifted(KEY, 8, 8, 1.0)[0]
+    two_points = jnp.repeat(jnp.eye(2), 8, axis=0)
+    cases = jnp.stack([jnp.zeros((16, 2)), two_points, jnp.tile(distinct[:8], (2, 1)), distinct])
+    function = jax.vmap(jax.value_and_grad(ESTIMATORS[name], (0, 1)), (0, None))
+    values, gradients = jax.jit(function)(cases, 1.0)
+    assert all(np.isfinite(array).all() for array in (values, *gradients))
+    assert np.abs(gradients[0][-1]).max() > 0
