@@ -17,6 +17,8 @@ _MARGIN = 1e-9
 def check_budget(epsilon: float, delta: float) -> None:
     if not 0 < epsilon < math.inf:
         raise ValueError(f"epsilon must be positive and finite, not {epsilon}. A usual value is 1.")
+    if epsilon < 1e-6:  # Below this, `gaussian_delta` cancels by more than the margin.
+        raise ValueError(f"epsilon must be at least 1e-6, not {epsilon}. A usual value is 1.")
     if not 0 < delta < 1:
         raise ValueError(f"delta must be between 0 and 1, not {delta}. A usual value is 1e-6.")
 
@@ -31,6 +33,7 @@ def gaussian_delta(mu: float, epsilon: float) -> float:
     """
     if not (0 <= mu < math.inf and 0 <= epsilon < math.inf):
         raise ValueError(f"mu and epsilon must be finite and not negative, not {mu}, {epsilon}.")
+    mu, epsilon = float(mu), float(epsilon)  # A float32 would overflow.
     if mu == 0:
         return 0.0
     first = special.log_ndtr(mu / 2 - epsilon / mu)
@@ -45,6 +48,7 @@ def gaussian_mu(epsilon: float, delta: float) -> float:
     0.2681
     """
     check_budget(epsilon, delta)
+    epsilon, delta = float(epsilon), float(delta)
     log_mu = optimize.bisect(lambda t: gaussian_delta(math.exp(t), epsilon) - delta, -60, 60)
     return math.exp(log_mu) * (1 - _MARGIN)
 

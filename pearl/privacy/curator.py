@@ -11,6 +11,7 @@ Everything that a curator returns is, taken together, (ε, δ)-differentially pr
 import collections
 import copy
 import math
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
@@ -41,6 +42,7 @@ class Curator:
     Args:
         batches: Starts a pass over the records, one for each person, in at least one batch, which
             may be empty. For sums a batch is a pytree of arrays, whose form must be public.
+            Like a `view`, it must not raise because of a record.
         epsilon, delta: The whole budget.
         journal: Gets each answer before the caller does.
         threshold_delta: The part of `delta` set aside for `count_keys`.
@@ -72,11 +74,14 @@ class Curator:
         if neighbours not in _CHANGES:
             raise ValueError(f"neighbours must be one of {list(_CHANGES)}, not {neighbours!r}.")
         self._batches, self._journal = batches, journal
-        self._mu = accounting.gaussian_mu(epsilon, delta - threshold_delta)
+        self._mu = accounting.gaussian_mu(epsilon, float(delta) - float(threshold_delta))
         self._threshold_delta = threshold_delta
-        self._changes = _CHANGES[neighbours]
+        self._neighbours, self._changes = neighbours, _CHANGES[neighbours]
         self._noise = ExactNoise() if noise is None else noise
         self._asked: set[str] = set()
+        self._lock = threading.Lock()
+        if any(entry.neighbours != neighbours for entry in journal.entries()):
+            raise ValueError(f"The journal's costs are not for {neighbours!r} neighbours.")
         self._check_room("The journal", mu=0.0, delta=0.0)
         if self._noise.private and not all(entry.private for entry in journal.entries()):
             raise ValueError("The journal holds answers with keyed noise, which protects no one.")
@@ -84,7 +89,8 @@ class Curator:
     def view(self, rewrite: Callable[[Any], Any]) -> "Curator":
         """This curator, with its budget and journal, over batches that `rewrite` has changed.
 
-        `rewrite` is trusted. It must turn each record, on its own, into one record or none.
+        `rewrite` is trusted. It must turn each record, on its own, into one record or none, and
+        never raise because of one: an error is an answer that no one has booked.
         """
         view = copy.copy(self)
         view._batches = lambda: map(rewrite, self._batches())
@@ -172,17 +178,19 @@ class Curator:
         answer: Callable[[], tuple[np.ndarray, tuple[str, ...]]],
     ) -> Entry:
         """The only way to the rows: check the budget, answer, and record before returning."""
-        if name in self._asked:
-            raise ValueError(f"{name!r} was already asked. Give each query a name of its own.")
-        terms = (name, kind, mu, delta, self._changes * bound, self._noise.private)
-        entry = next((entry for entry in self._journal.entries() if entry.name == name), None)
-        if entry is None:
-            self._check_room(f"Query {name!r}", mu, delta)
-            entry = Entry(*terms, *answer())
-            self._journal.record(entry)
-        elif entry[: len(terms)] != terms:
-            raise ValueError(f"The journal holds another query, or another cost, under {name!r}.")
-        self._asked.add(name)
+        sensitivity = self._changes * float(bound)
+        terms = (name, kind, mu, delta, sensitivity, self._neighbours, self._noise.private)
+        with self._lock:
+            if name in self._asked:
+                raise ValueError(f"{name!r} was already asked. Give each query a name of its own.")
+            entry = next((entry for entry in self._journal.entries() if entry.name == name), None)
+            if entry is None:
+                self._check_room(f"Query {name!r}", mu, delta)
+                entry = Entry(*terms, *answer())
+                self._journal.record(entry)
+            elif entry[: len(terms)] != terms:
+                raise ValueError(f"The journal has another query or another cost as {name!r}.")
+            self._asked.add(name)
         return entry
 
     def _check_room(self, what: str, mu: float, delta: float) -> None:

@@ -12,6 +12,7 @@ class Entry(NamedTuple):
     mu: float
     delta: float  # Spent on a threshold; 0 for the other kinds.
     sensitivity: float  # In the answer's own units.
+    neighbours: str
     private: bool  # False if the noise was keyed.
     values: np.ndarray  # The noised sum, the noised counts, or the chosen index.
     keys: tuple[str, ...] = ()  # What those counts are counts of.

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import numpy as np
@@ -131,10 +131,7 @@ def _train(
         if settings.objective == "published"
         else pkernel.NonSaturating(weight=settings.sensitive_weight)
     )
-    init, step = (
-        functools.partial(function, kernel=kernel, optimizer=optimizer, objective=objective)
-        for function in (hiding.init, hiding.step)
-    )
+    parts: dict[str, Any] = {"kernel": kernel, "optimizer": optimizer, "objective": objective}
     # The four groups share one batch, since batch norm would erase what differs between batches.
     pools = [pool for groups in data.splits["train"] for pool in groups]
     codes = np.repeat([[0, 1, -1, -1], [-1, -1, 0, 1]], settings.batch_size, axis=1)
@@ -146,17 +143,17 @@ def _train(
     @jax.jit
     def update(i: int, state: hiding.State, images: jax.Array) -> tuple[hiding.State, hiding.Info]:
         batch, key = hiding.Batch(images / 255, *codes), jax.random.fold_in(step_key, i)
-        return step(key, state, batch, m=settings.m, decay=settings.decay)
+        return hiding.step(key, state, batch, **parts, m=settings.m, decay=settings.decay)
 
     def validate(state: hiding.State) -> dict[str, float]:
-        row = {}
+        row: dict[str, float] = {}
         for role, groups in zip(_ROLES, data.splits["validation"], strict=True):
             x, y = (embed(state, images) for images in groups)
             found = power(validation_key, x, y, settings.test_size, _VALIDATION_TRIALS)
             row |= {f"validation_{role}_{kind}": value for kind, value in found._asdict().items()}
         return row
 
-    state = jax.jit(init)(init_key, draw(0) / np.float32(255))
+    state = jax.jit(functools.partial(hiding.init, **parts))(init_key, draw(0) / np.float32(255))
     return train(
         lambda i, state: update(i, state, draw(i)), state, settings.steps, workdir, validate
     )

@@ -31,7 +31,7 @@ def open_hdf5(path: Path) -> ImageSet:
         images = _array(file, "images", path)
         shape, size = image_shape(images.shape, str(path)), len(images)
         attributes = _attributes(file, size, shape, path)
-        gain = pixel_gain(images.dtype, _every_chunk(images), str(path))
+        gain = pixel_gain(images, str(path), _every_chunk(images))
 
     def read(indices: np.ndarray) -> np.ndarray:
         rows = as_rows(indices, size)
@@ -91,11 +91,12 @@ def _bands(images: Any, rows: np.ndarray, description: str) -> Iterable[np.ndarr
     return track(bands, description) if long else bands
 
 
-def _every_chunk(images: Any) -> Iterator[np.ndarray]:
+def _every_chunk(images: Any) -> Iterator[tuple[slice, np.ndarray]]:
     tiles = _tiles(images)
     for band in _bands(images, np.arange(len(images)), "Checking pixels"):
+        rows = slice(band[0], band[-1] + 1)
         for tile in tiles:
-            yield images[band[0] : band[-1] + 1, *tile]
+            yield rows, images[rows, *tile]
 
 
 def _gather(images: Any, rows: np.ndarray, gain: int) -> np.ndarray:

@@ -23,7 +23,7 @@ def open_idx(folder: Path, split: str) -> ImageSet:
     images_path, labels_path = _find(folder, split, "images"), _find(folder, split, "labels")
     stored, where = _read(images_path), str(images_path)
     shape = image_shape(stored.shape, where)
-    images = to_uint8(stored, pixel_gain(stored.dtype, [stored], where)).reshape(-1, *shape)
+    images = to_uint8(stored, pixel_gain(stored, where)).reshape(-1, *shape)
     labels = _read(labels_path)
     if labels.shape != (len(images),):
         raise UserError(

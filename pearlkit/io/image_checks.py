@@ -4,12 +4,15 @@
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from pearlkit.errors import UserError, suggest
 
 _CHANNELS = (1, 3)
+
+Block = tuple[slice, np.ndarray]  # Some images' rows, and a part of each of those images.
 
 
 def require_images(names: list[str], where: str) -> None:
@@ -51,25 +54,37 @@ def image_shape(stored: tuple[int, ...], where: str) -> tuple[int, int, int]:
     raise UserError(f"{found}. The last axis must hold 1 channel (grey) or 3 (RGB).")
 
 
-def pixel_gain(dtype: np.dtype, blocks: Iterable[np.ndarray], where: str) -> int:
-    """What brings the pixels to 0..255: 1 or 255. `blocks` is read only if `dtype` leaves doubt."""
+def pixel_gain(stored: Any, where: str, blocks: Iterable[Block] | None = None) -> int:
+    """What brings the pixels to 0..255: 1 or 255. They are read only if their type leaves doubt.
+
+    A large array is read in `blocks`. Whatever file is accepted, an image in it reads as it would
+    alone, so that one person's image cannot change the others.
+    """
+    dtype = stored.dtype
     if dtype.kind not in "biuf":
         raise UserError(f"The images in {where} have type {dtype}. Store them as uint8.")
     if dtype == np.uint8:
         return 1
     if dtype.kind == "b":
         return 255
-    low, high, whole = np.inf, -np.inf, True
-    for block in blocks:
+    low, peaks, whole = np.inf, np.full(len(stored), -np.inf), True
+    for rows, block in blocks or [(slice(None), stored)]:
         if not np.isfinite(block).all():
             raise UserError(
                 f"The images in {where} contain NaN or infinity. Mend or remove those images."
             )
-        low, high = min(low, float(block.min())), max(high, float(block.max()))
+        low = min(low, float(block.min()))
+        peaks[rows] = np.maximum(peaks[rows], block.reshape(len(block), -1).max(axis=1))
         whole = whole and (dtype.kind != "f" or np.array_equal(block, np.rint(block)))
+    high = peaks.max()
     if dtype.kind == "f" and low >= 0 and high <= 1:
         return 255
     if whole and low >= 0 and high <= 255:
+        if dtype.kind == "f" and (peaks == 1).any():
+            raise UserError(
+                f"In {where}, image {np.argmax(peaks == 1)} runs from 0 to 1 and others up to "
+                f"{high:g}, so their scale is in doubt. Store them as uint8."
+            )
         return 1
     raise UserError(
         f"The pixels in {where} run from {low:.8g} to {high:.8g}"

@@ -33,7 +33,7 @@ def open_npz(path: Path) -> ImageSet:
     labels = (
         {"label": as_labels(arrays["labels"], len(stored), where)} if "labels" in arrays else {}
     )
-    images = to_uint8(stored, pixel_gain(stored.dtype, [stored], where))
+    images = to_uint8(stored, pixel_gain(stored, where))
     return in_memory(path.name, images.reshape(-1, *shape), labels)
 
 

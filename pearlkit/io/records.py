@@ -13,7 +13,8 @@ from collections.abc import Iterable, Iterator
 
 from pearlkit.terminal import note
 
-MAX_LINES = 10_000  # In one record. It bounds how far an unclosed quote makes us look ahead.
+# A cell has no limit: one that was cut short would have its inner lines read as rows.
+csv.field_size_limit(2**31 - 1)
 
 
 def read_records(
@@ -46,7 +47,8 @@ def read_records(
         more = f" (and {len(doubtful) - 1:,} more such runs)" if doubtful[1:] else ""
         note(
             f"Lines {doubtful[0]}{more} are joined by a quoted cell and were read as one row. "
-            "If they are separate rows, remove the stray quotes and run again."
+            "If they are separate rows, the guarantee does not hold for them: remove the stray "
+            "quotes and run again."
         )
 
 
@@ -82,7 +84,7 @@ def _look_ahead(line: str, ahead: deque[str], lines: Iterator[str], width: int) 
     """Yield `line` and the lines after it, and keep those in `ahead` to be read again."""
     yield line
     closed = 0
-    for index in range(MAX_LINES - 1):
+    for index in itertools.count():
         if index == len(ahead):
             if not (following := next(lines, "")):
                 return

@@ -34,4 +34,4 @@ class FileJournal:
 
 def _read(path: Path) -> Entry:
     document, arrays = read_arrays(path, "journal-entry")
-    return Entry(**document | {"keys": tuple(document["keys"]), "values": arrays["values"]})
+    return Entry(keys=tuple(document.pop("keys")), values=arrays["values"], **document)

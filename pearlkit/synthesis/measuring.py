@@ -106,8 +106,8 @@ def _check_size(count: pearl.Measurement, budget: Budget) -> None:
     if not rows >= max(3 * count.sigma, 1):
         raise UserError(
             f"Too few usable records for epsilon = {budget.epsilon:g}: their noised count, "
-            f"{rows:.0f} ± {count.sigma:.0f}, cannot be told from zero. The rest of the budget is "
-            "unspent. Use more records, or a larger --epsilon, and a new output folder."
+            f"{rows:.0f} ± {count.sigma:.0f}, cannot be told from zero. Use more records, or a "
+            "larger --epsilon, and a new output folder. That count's cost adds to the next run's."
         )
     if budget.delta * rows > 1:
         note(f"Warning: delta = {budget.delta:g} is over one in the number of records. Lower it.")

@@ -60,7 +60,8 @@ class PrivateImages:
             if not counts:
                 raise UserError(
                     "No class has enough images to be named at this budget. Use more images for "
-                    "each class, or a larger --epsilon, and a new output folder."
+                    "each class, or a larger --epsilon, and a new output folder. What was spent "
+                    "on counting adds to the next run's cost."
                 )
             rows = sum(counts.values())
             if dropped := len({str(label) for label in self._labels(slice(None))} - set(counts)):

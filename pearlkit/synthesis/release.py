@@ -19,6 +19,7 @@ from pearlkit.synthesis.measuring import Budget, measure, save_measured
 from pearlkit.synthesis.model import Model
 from pearlkit.synthesis.private import PrivateImages, open_private
 from pearlkit.synthesis.statement import statement
+from pearlkit.training import CHECKPOINT
 
 GENERATOR = "generator.safetensors"
 
@@ -41,7 +42,10 @@ def synthesize(
     with claim(out, config, "confidential/config.json", last_output="public"):
         work = out / "confidential"
         journal = FileJournal(work / "journal")
+        answered = len(journal.entries())
         measured = measure(data, recipe, budget, journal)
+        if len(journal.entries()) > answered:  # A fit to lost answers would carry a second draw.
+            (work / CHECKPOINT).unlink(missing_ok=True)
         model, _ = fit(measured, recipe, work)
 
         staged, rng = work / "staged", np.random.default_rng()

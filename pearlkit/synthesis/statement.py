@@ -34,7 +34,7 @@ def statement(
         "delta": budget.delta,
         "guarantee": guarantee,
         "neighbours": _NEIGHBOURS[neighbours],
-        "taken_as_public": public,
+        "taken_as_public": [*public, "That the file is well formed, with no NaN or broken quotes."],
         "mu": total,
         "queries": [
             {

@@ -9,7 +9,7 @@ from pearl.privacy.noise import discrete_scale
 
 @pytest.mark.parametrize(("epsilon", "sigma"), [(0.2, 16.304), (1, 3.7306), (10, 0.49989)])
 def test_known_noise_scales(epsilon, sigma):
-    assert pearl.gaussian_sigma(epsilon, 1e-5) == pytest.approx(sigma, rel=5e-5)
+    assert pearl.gaussian_sigma(np.float32(epsilon), 1e-5) == pytest.approx(sigma, rel=5e-5)
     assert pearl.gaussian_sigma(epsilon, 1e-5, sensitivity=2) == pytest.approx(2 * sigma, rel=5e-5)
 
 
@@ -59,7 +59,7 @@ def test_the_exponential_mechanism_costs_what_is_booked(mu):
 
 @pytest.mark.parametrize(
     ("epsilon", "delta", "name"),
-    [(e, 1e-5, "epsilon") for e in (0, -1, np.nan, np.inf)]
+    [(e, 1e-5, "epsilon") for e in (0, -1, 1e-8, np.nan, np.inf)]
     + [(1, d, "delta") for d in (0, 1, -0.1, np.nan)],
 )
 def test_a_bad_budget(epsilon, delta, name):

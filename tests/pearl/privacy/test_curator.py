@@ -1,3 +1,6 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import jax
 import numpy as np
 import pytest
@@ -73,6 +76,20 @@ def test_a_journal_is_replayed_without_the_rows_and_still_counts():
         curator_of(journal=journal).measure(SUM, 0.5)
     with pytest.raises(pearl.BudgetError):
         curator_of(journal=journal, epsilon=0.1)
+
+
+def test_a_journal_keeps_to_one_kind_of_neighbours():
+    journal = pearl.MemoryJournal()
+    curator_of(journal=journal).measure(SUM, 0.5)
+    with pytest.raises(ValueError, match="neighbours"):
+        curator_of(journal=journal, neighbours="replace")
+
+
+def test_threads_cannot_spend_one_budget_twice():
+    slow = curator_of().view(lambda batch: time.sleep(0.1) or batch)
+    with ThreadPoolExecutor(4) as pool:
+        asked = [pool.submit(slow.measure, SUM.replace(name=name), 1.0) for name in "abcd"]
+    assert sum(isinstance(each.exception(), pearl.BudgetError) for each in asked) == 3
 
 
 def test_no_answer_leaves_unrecorded():

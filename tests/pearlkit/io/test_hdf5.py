@@ -45,8 +45,9 @@ def test_grey_images_with_text_labels(path):
 
 def test_one_scale_serves_the_whole_file(path):
     stored = np.ones((3, 4, 4))
+    stored[:2, 0, 0] = 2  # In another chunk than most of its image.
     stored[2] = 200
-    assert store(path, stored, chunks=(1, 4, 4)).read(np.array([0])).max() == 1
+    assert store(path, stored, chunks=(1, 2, 2)).read(np.array([0])).min() == 1
 
 
 def test_a_read_touches_each_needed_chunk_once(path, monkeypatch):

@@ -124,3 +124,10 @@ def test_what_is_written_loads_without_pickles(labels):
 def test_objects_are_not_written():
     with pytest.raises(TypeError, match="pickling"):
         write_npz(io.BytesIO(), IMAGES, np.array([None, 1, 2, 3]))
+
+
+def test_one_image_cannot_rescale_the_others(load):
+    images = (IMAGES % 2).astype(np.float32)
+    images[3, 0, 0] = 2
+    with pytest.raises(UserError, match="scale is in doubt"):
+        load(images=images)

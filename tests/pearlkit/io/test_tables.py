@@ -86,9 +86,10 @@ def test_quoted_cells_hold_separators_quotes_and_lines(opened):
     assert rows_of(table) == [['x,\n\n"y"', "1"], ["2", '5" disk']]
 
 
-def test_a_quoted_cell_cannot_add_rows(opened):
-    table = opened(CLEAN + 'Eve,1,"\nEve,1,x\nEve,1,x\n"\n')
-    assert rows_of(table) == [*ROWS, ["Eve", "1", "Eve,1,x\nEve,1,x"]]
+@pytest.mark.parametrize("lines", [2, 30_000])
+def test_a_quoted_cell_cannot_add_rows(opened, lines):
+    cell = "\n".join(["Eve,1,x"] * lines)
+    assert rows_of(opened(f'{CLEAN}Eve,1,"\n{cell}\n"\n')) == [*ROWS, ["Eve", "1", cell]]
 
 
 @pytest.mark.parametrize("later", ['Bo,"1",x', '"Bo",1,x', 'Bo,1,"x\ny"', 'Bo,1,5"', 'Bo,"1,x'])

@@ -50,8 +50,8 @@ def test_damaged_foreign_and_newer_files_are_named(tmp_path):
 
 def test_the_journal_outlives_its_process_and_misses_a_lost_entry(tmp_path):
     entries = [
-        pearl.Entry("a", "sum", 0.1 / 3, 0.0, 2**0.5, True, np.array([[1 / 3, 2.0]])),
-        pearl.Entry("b", "keys", 0.2, 1e-7, 1.0, True, np.array([5.5]), ("é",)),
+        pearl.Entry("a", "sum", 0.1 / 3, 0.0, 2**0.5, "replace", True, np.array([[1 / 3, 2.0]])),
+        pearl.Entry("b", "keys", 0.2, 1e-7, 1.0, "replace", True, np.array([5.5]), ("é",)),
     ]
     for entry in entries:
         FileJournal(tmp_path).record(entry)
