@@ -27,8 +27,10 @@ def get_config() -> ConfigDict:
     )
 
     config.objective = "non_saturating"  # Or "published": sensitive power less target power.
+    # experiments/ablations.py has the others, each of which drops one of the paper's parts.
     config.sensitive_weight = 8.0  # In the non-saturating objective.
     config.m = 256  # The size of the tests whose power is optimised.
+    config.first_m = 0  # If not 0, m starts here and rises over the first half of training.
     config.decay = 0.9  # Of the variance's moving average.
 
     config.widths = (16, 32, 32, 64, 64)

@@ -1,6 +1,5 @@
 """Training a deep kernel to see a target and not a sensitive attribute. The loop is the caller's.
 
->>> import functools
 >>> from pkernel import DeepKernel, MLPFeaturizer, NonSaturating
 >>> x = jax.random.normal(jax.random.key(0), (256, 2))
 >>> batch = Batch(x, target=x[:, 0] > 0, sensitive=x[:, 1] > 0)
@@ -17,6 +16,7 @@
 (True, True)
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -29,8 +29,8 @@ from pkernel.deep import GaussianKernel
 from pkernel.kernels import squared_distances
 from pkernel.objectives import Objective
 from pkernel.penalty import batch_groups, nan_if_unknown
-from pkernel.power import track_power
-from pkernel.variance import VarianceAverage, init_average
+from pkernel.power import TermsEstimator, track_power
+from pkernel.variance import VarianceAverage, init_average, variance_terms
 
 __all__ = ["Batch", "Info", "State", "embed", "init", "step"]
 
@@ -84,12 +84,17 @@ def step(
     objective: Objective,
     m: ArrayLike,
     decay: ArrayLike = 0.9,
+    estimate_terms: TermsEstimator = variance_terms,
 ) -> tuple[State, Info]:
-    """One step on the objective, for tests on `m` samples. `m` and `decay` may be traced."""
+    """One step on the objective, for tests on `m` samples.
+
+    `m` and `decay` may be traced. `estimate_terms` gives V_m's terms from a Gram matrix and groups.
+    """
     inputs = checks.finite_floats("inputs", batch.inputs)
     target_groups = batch_groups("target", batch.target, inputs)
     sensitive_groups = batch_groups("sensitive", batch.sensitive, inputs)
     target_key, sensitive_key = jax.random.split(key)
+    track = functools.partial(track_power, m=m, decay=decay, estimate_terms=estimate_terms)
 
     def loss_of(params: Any) -> tuple[jax.Array, tuple[State, Info]]:
         variables = {"params": params, "batch_stats": state.batch_stats}
@@ -98,17 +103,15 @@ def step(
         )
         features = checks.finite_floats("features", features)
         squares = squared_distances(features, features)
-        target, target_average, has_target = track_power(
-            target_key, squares, target_groups, (1.0,), state.target_average, m, decay
+        target, target_average, has_target = track(
+            target_key, squares, target_groups, (1.0,), state.target_average
         )
-        sensitive, sensitive_average, has_sensitive = track_power(
+        sensitive, sensitive_average, has_sensitive = track(
             sensitive_key,
             squares,
             sensitive_groups,
             objective.lengthscales,
             state.sensitive_average,
-            m,
-            decay,
         )
         target = jax.tree.map(jnp.squeeze, target)
         loss = has_target * objective.keep(target) + has_sensitive * objective.hide(sensitive)

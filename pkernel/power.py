@@ -1,5 +1,6 @@
 """The power of an MMD test, estimated from one batch."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -13,6 +14,8 @@ from pkernel.mmd import mmd2_unbiased
 from pkernel.permutations import permutation_threshold
 from pkernel.variance import VarianceAverage, VarianceTerms, smooth_variance, variance_terms
 
+TermsEstimator = Callable[[jax.Array, jax.Array], VarianceTerms]
+
 
 class PowerEstimate(NamedTuple):
     power: jax.Array  # Φ(margin / √variance).
@@ -20,6 +23,7 @@ class PowerEstimate(NamedTuple):
     threshold: jax.Array  # c_α.
     margin: jax.Array  # MMD² − c_α / m.
     variance: jax.Array  # V_m, floored.
+    unfloored_variance: jax.Array
     scale: jax.Array  # Root mean square of the centred Gram matrix: the kernel's own unit.
 
 
@@ -68,7 +72,7 @@ def estimate_power(
     variance = terms.floored().at(m) + jnp.square(rounding / m)
     scale = jnp.sqrt(split_within(gram, in_x | in_y).mean_square + jnp.square(rounding))
     power = norm.cdf(margin / jnp.sqrt(variance))
-    return PowerEstimate(power, mmd2, threshold, margin, variance, scale)
+    return PowerEstimate(power, mmd2, threshold, margin, variance, terms.at(m), scale)
 
 
 def track_power(
@@ -79,6 +83,7 @@ def track_power(
     averages: VarianceAverage,
     m: ArrayLike,
     decay: ArrayLike,
+    estimate_terms: TermsEstimator = variance_terms,
 ) -> tuple[PowerEstimate, VarianceAverage, jax.Array]:
     """Power at several lengthscales in a training batch, which may lack one of its groups.
 
@@ -94,7 +99,7 @@ def track_power(
         lengthscale: jax.Array, average: VarianceAverage
     ) -> tuple[PowerEstimate, VarianceAverage]:
         gram = jnp.exp(-0.5 * squares / lengthscale**2)
-        terms = variance_terms(gram, jnp.where(smaller >= 4, groups, arbitrary))
+        terms = estimate_terms(gram, jnp.where(smaller >= 4, groups, arbitrary))
         terms, updated = smooth_variance(terms, average, decay)
         split = jnp.where(smaller >= 2, groups, arbitrary)
         keep = (smaller >= 4) & jnp.isfinite(terms.linear)  # One bad batch must not spoil the rest.

@@ -14,13 +14,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         commands.dispatch(list(sys.argv[1:] if argv is None else argv))
     except UserError as error:
-        print(f"pearlkit: {error}", file=sys.stderr)
-        return 2
+        status, message = 2, str(error)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        print(f"pearlkit: {where}{error.strerror or error}.", file=sys.stderr)
-        return 2
+        status, message = 2, f"{where}{error.strerror or error}."
     except KeyboardInterrupt:
-        print("pearlkit: Stopped. A run resumes when given the same folder.", file=sys.stderr)
-        return 130
-    return 0
+        status, message = 130, "Stopped. A run resumes when given the same folder."
+    else:
+        return 0
+    # Only now is the traceback released, which closes any progress bar that it held open.
+    print(f"pearlkit: {message}", file=sys.stderr)
+    return status

@@ -32,12 +32,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str) -> Callable[..., argparse.Action]:
+    def command(name: str, run: Callable | None, summary: str) -> Callable[..., argparse.Action]:
         own = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        own.set_defaults(command={"synthesize": _synthesize, "sample": _sample}.get(name))
+        own.set_defaults(command=run)
         return own.add_argument
 
-    add = command("synthesize", "Make a differentially private synthetic table or image set.")
+    add = command(
+        "synthesize", _synthesize, "Make a differentially private synthetic table or image set."
+    )
     add("data", metavar="DATA", help="a table file, an .npz or .h5 file, IDX folder or tfds:NAME")
     add("--epsilon", type=float, required=True, metavar="E", help="the budget; 1 is usual")
     add("--out", type=Path, required=True, metavar="DIR", help="publish only its public/")
@@ -45,13 +47,29 @@ def _parser() -> argparse.ArgumentParser:
     add("--schema", type=Path, metavar="FILE", help="a table's public values and bounds")
     add("--rows", type=_at_least(1), metavar="N", help="default: the noised number of real rows")
 
-    add = command("sample", "Draw more rows from a release. This costs no privacy.")
+    add = command("sample", _sample, "Draw more rows from a release. This costs no privacy.")
     add("release", type=Path, metavar="DIR", help="a release, or its public/ alone")
     add("--rows", type=_at_least(1), required=True, metavar="N")
     add("--out", type=Path, required=True, metavar="FILE", help=".csv, .parquet, .npz, …")
     add("--seed", type=_at_least(0), metavar="S", help="draw the same rows each time")
 
-    add = command("run", "Run one of the papers' experiments on public data.")
+    add = command("hide", _hide, "Learn features that keep a target and hide other columns.")
+    add("data", metavar="DATA", help="a table file, an .npz of embeddings or images, or images")
+    add("--target", required=True, metavar="COLUMN", help="what the features must predict")
+    add("--sensitive", required=True, metavar="COLUMN[,COLUMN]", help="what they must not")
+    add("--out", type=Path, required=True, metavar="DIR", help="gets the encoder and its audit")
+    add("--unit", metavar="COLUMN", help="names each row's person, if people have several rows")
+    add("--max-leak", type=float, metavar="AUC", help="for an attacker; default: 0.52")
+    add("--fairness", choices=["parity", "equalised-odds"], help="default: parity")
+    add("--cells", type=_at_least(2), metavar="K", help="the most values that features may take")
+    add("--seed", type=_at_least(0), metavar="S", help="of the split and the training")
+
+    add = command("transform", _transform, "Write each row's features, with an encoder from hide.")
+    add("encoder", type=Path, metavar="DIR", help="the folder that hide wrote")
+    add("data", metavar="DATA", help="needs neither the target nor the sensitive columns")
+    add("--out", type=Path, required=True, metavar="FILE", help=".csv, .parquet, …")
+
+    add = command("run", None, "Run one of the papers' experiments on public data.")
     add("--config", required=True, metavar="FILE", help="such as configs/shapes.py")
     add("--config.FIELD", metavar="VALUE", help="override a field; write it as --config.seed=1")
     add("--workdir", metavar="DIR", help="default: a new folder under runs/")
@@ -81,6 +99,24 @@ def _sample(arguments: argparse.Namespace) -> None:
 
     sample(arguments.release, arguments.rows, arguments.out, arguments.seed)
     print(f"Wrote {arguments.rows:,} rows to {arguments.out}.")
+
+
+def _hide(arguments: argparse.Namespace) -> None:
+    from pearlkit.hiding.files import Options, hide
+    from pearlkit.reports.hiding import summary
+
+    given = {name: vars(arguments)[name] for name in ("max_leak", "fairness", "cells", "seed")}
+    options = Options(**{name: value for name, value in given.items() if value is not None})
+    columns = arguments.target, arguments.sensitive, arguments.unit
+    print(summary(hide(arguments.data, *columns, options, arguments.out)))
+    print(f"\nThe encoder, the audit and the trade-off's picture are in {arguments.out}.")
+
+
+def _transform(arguments: argparse.Namespace) -> None:
+    from pearlkit.hiding.files import transform
+
+    transform(arguments.encoder, arguments.data, arguments.out)
+    print(f"Wrote {arguments.out}.")
 
 
 def _run(argv: list[str]) -> None:

@@ -12,6 +12,7 @@ from pearlkit.store.formats import write_json
 
 _MODULES = {
     "deep_kernels": "pearlkit.experiments.deep_kernels",
+    "deep_kernels_study": "pearlkit.experiments.study",
     "pearl": "pearlkit.experiments.reconstruction",
 }
 

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from pearlkit.errors import UserError
+from pearlkit.errors import UserError, suggest
 from pearlkit.io.records import split_record
 from pearlkit.io.text import read_lines
 
@@ -71,10 +71,11 @@ def _check_unknown_header(path: Path, names: tuple[str, ...], columns: Collectio
     if re.search(r"[\x00-\x08]", "".join(names)):
         raise UserError(f"{path} is not text, or is damaged. Save the table as CSV or Parquet.")
     if columns:
+        wanted = next(iter(columns))
         raise UserError(
-            f"{path} has no header: no line near its top names a column of the schema, such as "
-            f"{next(iter(columns))!r}. Add a first line with the columns' names, separated by "
-            "commas, semicolons, tabs or pipes, or check that this is the right schema."
+            f"{path} has no header that names the column {wanted!r}.{suggest(wanted, names)} "
+            "Check the name, or add a first line with the columns' names, separated by commas, "
+            "semicolons, tabs or pipes."
         )
     if all(re.fullmatch(r"[-+\d.,]*", name) for name in names):
         raise UserError(

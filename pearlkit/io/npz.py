@@ -1,8 +1,10 @@
 """NumPy archives that hold `images` and, optionally, `labels`. Pickles are never used."""
 
+import contextlib
 import tokenize
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -55,13 +57,33 @@ def _plain(values: np.ndarray) -> np.ndarray:
     return array
 
 
+def read_members(path: Path) -> dict[str, np.ndarray]:
+    """All the arrays of an archive."""
+    with _reading(path), zipfile.ZipFile(path) as archive:
+        return {name: _member(archive, name) for name in _names(archive)}
+
+
+def read_npy(path: Path) -> np.ndarray:
+    with _reading(path), path.open("rb") as file:
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
 def _load(path: Path) -> dict[str, np.ndarray]:
+    with _reading(path), zipfile.ZipFile(path) as archive:
+        names = _names(archive)
+        require_images(names, str(path))
+        return {name: _member(archive, name) for name in ("images", "labels") if name in names}
+
+
+def _names(archive: zipfile.ZipFile) -> list[str]:
+    return [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            names = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
-            require_images(names, str(path))
-            return {name: _member(archive, name) for name in ("images", "labels") if name in names}
-    except UserError:
+        yield
+    except (UserError, FileNotFoundError):
         raise
     except _DAMAGE as error:
         if "allow_pickle" in str(error):
@@ -70,7 +92,7 @@ def _load(path: Path) -> dict[str, np.ndarray]:
                 "numeric array, all of one size, and the labels as integers or labels.astype(str)."
             ) from error
         raise UserError(
-            f"{path} is damaged, or is not an NPZ archive ({error}). "
+            f"{path} is damaged, or is not NumPy's ({error}). "
             "Copy it again, or write it with numpy.savez."
         ) from error
 

@@ -18,9 +18,11 @@ csv.field_size_limit(2**31 - 1)
 
 
 def read_records(
-    lines: Iterator[str], separator: str, width: int, skip: int = 0
+    lines: Iterator[str], separator: str, width: int, skip: int = 0, keep_blank: bool = False
 ) -> Iterator[list[str] | None]:
     r"""Yield `width` cells for each record after line `skip`, or None if it has another number.
+
+    Empty lines are passed over, and so are lines of bare separators unless `keep_blank`.
 
     >>> list(read_records(iter(['1,"a\n', '2,b\n', '3\n']), ",", 2))
     [['1', '"a'], ['2', 'b'], None]
@@ -28,6 +30,8 @@ def read_records(
     lines = itertools.islice(lines, skip, None)
     ahead: deque[str] = deque()
     number, padding = skip, f" \t\n\x1a{separator}"  # DOS ends a file with \x1a.
+    if keep_blank:
+        padding = padding.replace(separator, "")
     doubtful: list[str] = []
     while line := ahead.popleft() if ahead else next(lines, ""):
         number += 1

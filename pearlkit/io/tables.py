@@ -37,17 +37,18 @@ class Table:
     path: Path
     dialect: Dialect | None  # None for Parquet.
 
-    def batches(self, size: int = 8192) -> Iterator[pd.DataFrame]:
+    def batches(self, size: int = 8192, keep_blank: bool = False) -> Iterator[pd.DataFrame]:
         """Stream the rows from the first, up to `size` at a time. Every cell is a `str`.
 
         `attrs["separator"]` holds a text file's separator, which says how to read 1,234.
+        Lines of bare separators are spreadsheets' padding, unless `keep_blank` makes them rows.
         """
         if size < 1:
             raise ValueError(f"A batch needs at least one row, not {size}.")
         if self.dialect is None:
             batches = parquet_batches(self.path, size)
         else:
-            batches = _text_batches(self.path, self.dialect, size)
+            batches = _text_batches(self.path, self.dialect, size, keep_blank)
         for columns in batches:
             frame = pa.table(columns, names=self.header).to_pandas()
             if self.dialect is not None:
@@ -106,10 +107,14 @@ def write_table(file: BinaryIO, batches: Iterable[pd.DataFrame], suffix: str = "
         file.writelines(chunks)
 
 
-def _text_batches(path: Path, dialect: Dialect, size: int) -> Iterator[list[pa.Array]]:
+def _text_batches(
+    path: Path, dialect: Dialect, size: int, keep_blank: bool
+) -> Iterator[list[pa.Array]]:
     malformed = [MALFORMED] * len(dialect.names)
     with closing(read_lines(path)) as lines:
-        records = read_records(lines, dialect.separator, len(dialect.names), dialect.skip)
+        records = read_records(
+            lines, dialect.separator, len(dialect.names), dialect.skip, keep_blank
+        )
         while rows := [cells or malformed for cells in itertools.islice(records, size)]:
             yield [
                 pc.utf8_trim_whitespace(pa.array(cells, pa.string()))

@@ -7,7 +7,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from pearlkit.errors import UserError
+
 PARTIAL = ".partial"
+
+
+def require_new(path: Path) -> None:
+    """Check, before the work, that a user's output file can be made and overwrites nothing."""
+    if path.exists():
+        raise UserError(f"{path} already exists. Name a new file.")
+    if not path.parent.is_dir():
+        raise UserError(f"There is no folder {path.parent}. Make it, or name a file elsewhere.")
 
 
 @contextlib.contextmanager

@@ -21,8 +21,10 @@ Tree = TypeVar("Tree")
 Document = dict[str, Any]
 
 VERSIONS = {
+    "audit": 1,
     "checkpoint": 1,
     "config": 1,
+    "encoder": 1,
     "generator": 1,
     "journal-entry": 1,
     "measurements": 1,

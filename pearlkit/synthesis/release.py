@@ -8,7 +8,7 @@ import numpy as np
 
 from pearlkit.errors import UserError
 from pearlkit.reports.images import draw_grid
-from pearlkit.store.files import fingerprint, move
+from pearlkit.store.files import fingerprint, move, require_new
 from pearlkit.store.folders import claim
 from pearlkit.store.formats import write_json
 from pearlkit.store.journal import FileJournal
@@ -71,8 +71,5 @@ def sample(release: Path, rows: int, out: Path, seed: int | None = None) -> None
     ]
     if not found:
         raise UserError(f"{release} holds no generator. Name the folder that `synthesize` wrote.")
-    if out.exists():
-        raise UserError(f"{out} already exists. Name a new file.")
-    if not out.parent.is_dir():
-        raise UserError(f"There is no folder {out.parent}. Make it, or name a file elsewhere.")
+    require_new(out)
     Model.load(found[0]).write_sample(out, rows, np.random.default_rng(seed))

@@ -1,0 +1,96 @@
+"""What an encoder keeps and leaks, on rows that had no part in making or choosing it."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.decomposition import PCA
+
+from pearlkit.evaluation.ranking import Estimate, target_scores
+from pearlkit.hiding.attackers import attack
+from pearlkit.hiding.certificate import certify, side_counts
+from pearlkit.hiding.encoder import Encoder
+from pearlkit.hiding.predictor import Labelled, log_beliefs
+from pearlkit.hiding.problem import Problem
+from pearlkit.store.formats import Document
+from pearlkit.terminal import track
+
+_WIDEST = 600  # Wider inputs are attacked through their principal components.
+_COMPONENTS = 64
+_BASELINE_IMAGES = 12_000
+
+
+class _Attack(NamedTuple):
+    role: str
+    known: Labelled
+    unknown: Labelled
+
+
+def audit(encoder: Encoder, problem: Problem, seed: int) -> Document:
+    """The target's scores and each comparison's leak: for the features, and for the bare inputs."""
+    parts = problem.train, problem.validation, problem.audit
+    beliefs = [log_beliefs(encoder.predictor, encoder.variables, part.x) for part in parts]
+    values = [encoder.cells.values_of(encoder.evidence.of(each)) for each in beliefs]
+    train, validation, held_out = (
+        part._replace(x=encoder.cells.features[each])
+        for part, each in zip(parts, values, strict=True)
+    )
+    # The cells were balanced on the training rows, which can thus hide what fresh rows would teach.
+    attacks = [
+        _Attack("features", train, held_out),
+        _Attack("features", validation, held_out),
+        _Attack("inputs", *_flat(problem.train, problem.audit, seed)),
+    ]
+    found: list[dict[str, dict[str, Estimate]]] = [
+        {"features": {}, "inputs": {}} for _ in problem.comparisons
+    ]
+    jobs = list(itertools.product(attacks, _families(problem)))
+    for (role, known, unknown), family in track(jobs, "Auditing"):
+        for i, aucs in zip(family, attack(known, unknown, family, seed), strict=True):
+            for name, auc in aucs.items():
+                found[i][role][name] = max(auc, found[i][role].get(name, auc))
+
+    leaks = []
+    for comparison, sides, aucs in zip(problem.comparisons, held_out.sides.T, found, strict=True):
+        counts = side_counts(values[-1], sides, len(encoder.cells.chances))
+        leaks.append(
+            {"group": comparison.name, "rows": int(counts[0].sum())}
+            | {role: _best(each) for role, each in aucs.items()}
+            | {"certificate": certify(*counts)._asdict()}
+        )
+    target = {
+        "name": problem.target.name,
+        "features": target_scores(held_out.target, encoder.cells.chances[values[-1]]),
+        "inputs": target_scores(held_out.target, beliefs[-1].target),
+    }
+    return {"rows": len(held_out.x), "target": target, "leaks": leaks, "skipped": problem.skipped}
+
+
+def _families(problem: Problem) -> list[list[int]]:
+    families: dict[tuple[str, str], list[int]] = {}
+    for i, comparison in enumerate(problem.comparisons):
+        families.setdefault((comparison.attribute, comparison.stratum), []).append(i)
+    return list(families.values())
+
+
+def _best(aucs: dict[str, Estimate]) -> Document:
+    name = max(aucs, key=aucs.__getitem__)
+    auc, low, high = aucs[name]
+    every = {attacker: each.value for attacker, each in aucs.items()}
+    return {"attacker": name, "auc": auc, "low": low, "high": high, "attackers": every}
+
+
+def _flat(known: Labelled, unknown: Labelled, seed: int) -> tuple[Labelled, Labelled]:
+    """The inputs as matrices that are narrow enough for the attackers."""
+    x, x_test = (_thumbnails(part.x) if part.x.ndim == 4 else part.x for part in (known, unknown))
+    if x.shape[1] > _WIDEST:
+        pca = PCA(min(_COMPONENTS, len(x)), random_state=seed).fit(x[:_BASELINE_IMAGES])
+        x, x_test = pca.transform(x), pca.transform(x_test)
+    return known._replace(x=x), unknown._replace(x=x_test)
+
+
+def _thumbnails(images: np.ndarray) -> np.ndarray:
+    step = max(1, max(images.shape[1:3]) // 16)
+    return images[:, step // 2 :: step, step // 2 :: step].reshape(len(images), -1) / np.float32(
+        255
+    )

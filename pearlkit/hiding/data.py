@@ -1,0 +1,97 @@
+"""Tables, embeddings and images in one of two forms: a DataFrame, or uint8 images."""
+
+import math
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pearlkit.errors import UserError, suggest
+from pearlkit.io.image_checks import image_shape, pixel_gain, to_uint8
+from pearlkit.io.images import ImageSet, in_memory
+from pearlkit.io.npz import read_members, read_npy
+from pearlkit.io.sources import is_image_source, open_images
+from pearlkit.io.tables import MALFORMED, Table, open_table
+from pearlkit.terminal import note, track
+
+_MOST_ROWS = 200_000
+_MOST_VALUES = 5 * 10**8  # Of pixels, held at once in fitting.
+
+Data = pd.DataFrame | np.ndarray
+
+
+class Source(NamedTuple):
+    """A file's inputs, and any arrays of labels that it holds beside them."""
+
+    inputs: Table | ImageSet | pd.DataFrame
+    labels: pd.DataFrame
+
+
+def as_data(x: Any, where: str = "X") -> Data:
+    """An array of two axes is a table with the columns x0, x1, …. One of more is images."""
+    if isinstance(x, pd.DataFrame):
+        frame = x.rename(columns=lambda name: name if isinstance(name, str) else f"x{name}")
+        if frame.columns.has_duplicates:
+            raise UserError(f"{where} has columns of the same name. Give each its own.")
+        return frame.reset_index(drop=True)
+    x = np.asarray(x.toarray() if hasattr(x, "toarray") else x)
+    if x.ndim < 2:
+        raise UserError(f"{where} has shape {x.shape}. Give a row of values for each record.")
+    if x.ndim > 2:
+        return to_uint8(x, pixel_gain(x, where)).reshape(-1, *image_shape(x.shape, where))
+    return as_data(pd.DataFrame(x.astype(np.float32) if x.dtype == np.float16 else x))
+
+
+def open_source(source: str, columns: Collection[str]) -> Source:
+    """`columns` are names that the caller knows, which help to find a table's header."""
+    path = Path(source)
+    if path.suffix.lower() in (".npy", ".npz"):
+        return _arrays(path)
+    if is_image_source(source):
+        images = open_images(source)
+        return Source(images, pd.DataFrame(dict(images.attributes)))
+    return Source(open_table(path, columns), pd.DataFrame())
+
+
+def column_of(data: Data, name: str) -> pd.Series:
+    known = list(data) if isinstance(data, pd.DataFrame) else []
+    if isinstance(data, np.ndarray) or name not in known:
+        hint = suggest(name, known) or f" There are: {', '.join(known[:30]) or 'none'}."
+        raise UserError(f"There is no column named {name!r}.{hint}")
+    return data[name]
+
+
+def some_rows(size: int, shape: tuple[int, ...], seed: int) -> np.ndarray:
+    """All rows, or as many as fitting can hold, at random."""
+    most = min(_MOST_ROWS, _MOST_VALUES // max(math.prod(shape) * (1 if len(shape) > 1 else 8), 1))
+    if size <= most:
+        return np.arange(size)
+    note(f"Fitting to {most:,} of the {size:,} rows, chosen at random.")
+    return np.sort(np.random.default_rng(seed).choice(size, most, replace=False))
+
+
+def frames_of(table: Table) -> Iterator[pd.DataFrame]:
+    """The table's rows. One with the wrong number of fields keeps its place, with blank cells."""
+    malformed = 0
+    yield pd.DataFrame({name: [] for name in table.header}, dtype=str)
+    for frame in track(table.batches(keep_blank=True), "Reading rows"):
+        broken = frame.iloc[:, 0] == MALFORMED
+        frame[broken] = ""
+        malformed += int(broken.sum())
+        yield frame
+    if malformed:
+        note(f"{malformed:,} rows have the wrong number of fields, and are read as blank.")
+
+
+def _arrays(path: Path) -> Source:
+    arrays = {"x": read_npy(path)} if path.suffix.lower() == ".npy" else read_members(path)
+    wide = [name for name, array in arrays.items() if array.ndim > 1 and array.shape[1:] != (1,)]
+    wide = [name for name in wide if name in ("images", "embeddings")] or wide
+    if len(wide) != 1:
+        raise UserError(f"{path} must hold one array named 'images' or 'embeddings'. Rename it.")
+    data = as_data(arrays.pop(wide[0]), str(path))
+    vectors = {n: a.ravel() for n, a in arrays.items() if a.shape in ((len(data),), (len(data), 1))}
+    inputs = data if isinstance(data, pd.DataFrame) else in_memory(path.name, data, {})
+    return Source(inputs, pd.DataFrame(vectors))

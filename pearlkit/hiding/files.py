@@ -1,0 +1,94 @@
+"""`pearlkit hide` and `transform`: from a file to a folder, and from that folder to features."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pearlkit.errors import UserError
+from pearlkit.hiding.data import Data, column_of, frames_of, open_source, some_rows
+from pearlkit.hiding.encoder import ENCODER, Encoder
+from pearlkit.hiding.fitting import fit
+from pearlkit.hiding.inputs import TableInputs
+from pearlkit.hiding.problem import Options, problem_of
+from pearlkit.io.images import ImageSet
+from pearlkit.io.tables import Table, table_suffix, write_table
+from pearlkit.reports.hiding import draw_trade_off
+from pearlkit.store.files import fingerprint, require_new, whole_file
+from pearlkit.store.folders import claim
+from pearlkit.store.formats import Document, write_json
+from pearlkit.terminal import track
+
+CONFIG, AUDIT = "config.json", "audit.json"
+_BATCH = 4096
+
+
+def hide(
+    source: str, target: str, sensitive: str, unit: str | None, options: Options, out: Path
+) -> Document:
+    """Fit and audit an encoder in `out`, and return the audit. `sensitive` is comma-separated."""
+    inputs, labels = open_source(source, [target, *sensitive.split(",")])
+    name = inputs.name if isinstance(inputs, ImageSet) else Path(source).name
+    if isinstance(inputs, Table):
+        frames = list(frames_of(inputs))
+        inputs = labels = pd.concat(frames, ignore_index=True)
+        inputs.attrs = frames[-1].attrs
+    names = [sensitive] if sensitive in labels else [n.strip() for n in sensitive.split(",")]
+    names = list(dict.fromkeys(names))
+    used = [column_of(labels, each).name for each in (target, *names, unit) if each is not None]
+
+    if isinstance(inputs, ImageSet):
+        rows = some_rows(len(inputs), inputs.shape, options.seed)
+        data: Data = inputs.read(rows)
+    else:
+        rows = some_rows(len(inputs), inputs.shape[1:], options.seed)
+        data = inputs.drop(columns=used, errors="ignore").iloc[rows]
+    labels = labels.iloc[rows]
+    people = None if unit is None else labels[unit]
+    problem = problem_of(data, labels[target], labels[names], people, options)
+
+    config = {"data": fingerprint(source), "target": target, "sensitive": names, "unit": unit}
+    config |= {"max_leak": options.max_leak, "fairness": options.fairness, "cells": options.cells}
+    with claim_folder(out, config | {"random_state": options.seed}):
+        encoder, audit = fit(problem, options)
+        audit = {"data": name} | audit
+        write_folder(out, encoder, audit)
+    return audit
+
+
+def transform(folder: Path, source: str, out: Path) -> None:
+    encoder, suffix = Encoder.load(finished_folder(folder) / ENCODER), table_suffix(out)
+    require_new(out)
+    names = encoder.inputs.names if isinstance(encoder.inputs, TableInputs) else []
+    inputs = open_source(source, names).inputs
+    rows = frames_of(inputs) if isinstance(inputs, Table) else batches(inputs)
+    frames = (
+        pd.DataFrame(features.astype(str), columns=encoder.feature_names)
+        for features in map(encoder.transform, rows)
+    )
+    with whole_file(out) as file:
+        write_table(file, frames, suffix)
+
+
+def batches(data: Data | ImageSet) -> Iterator[Data]:
+    for start in track(range(0, max(len(data), 1), _BATCH), "Encoding"):
+        rows = np.arange(start, min(start + _BATCH, len(data)))
+        yield data.read(rows) if isinstance(data, ImageSet) else data.take(rows, axis=0)
+
+
+def claim_folder(folder: Path, config: Document) -> contextlib.AbstractContextManager[None]:
+    return claim(folder, config, CONFIG, last_output=AUDIT)
+
+
+def write_folder(folder: Path, encoder: Encoder, audit: Document) -> None:
+    encoder.save(folder / ENCODER)
+    draw_trade_off(folder / "trade_off.png", audit)
+    write_json(folder / AUDIT, "audit", audit)
+
+
+def finished_folder(folder: Path) -> Path:
+    if not (folder / ENCODER).exists():
+        raise UserError(f"{folder} holds no encoder. Name the folder that `hide` wrote.")
+    return folder

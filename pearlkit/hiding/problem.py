@@ -1,0 +1,119 @@
+"""What to keep and what to hide, checked and split for training, choosing and auditing."""
+
+import dataclasses
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pearlkit.errors import UserError
+from pearlkit.hiding.attributes import (
+    FEWEST_ROWS,
+    RARE,
+    Attribute,
+    Comparison,
+    attribute_of,
+    comparisons_of,
+)
+from pearlkit.hiding.inputs import ImageInputs, Inputs, TableInputs, as_text
+from pearlkit.hiding.predictor import Labelled
+from pearlkit.settings import require
+
+_TARGET_BINS, _SENSITIVE_BINS = 8, 10
+_SPLIT = (0.65, 0.8)  # Where training rows end, and where validation rows do.
+_FEWEST_PEOPLE = 2  # On each side of a comparison, in each split.
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """docs/hide.md explains each."""
+
+    max_leak: float = 0.52
+    fairness: Literal["parity", "equalised-odds"] = "parity"
+    cells: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require(0.5 <= self.max_leak <= 1, "max-leak", self.max_leak, "an AUC, from 0.5 to 1")
+        known = self.fairness in ("parity", "equalised-odds")
+        require(known, "fairness", self.fairness, "parity or equalised-odds")
+        require(self.cells is None or 2 <= self.cells <= 256, "cells", self.cells, "from 2 to 256")
+        require(0 <= self.seed < 2**32, "seed", self.seed, "from 0 to 2³² − 1")
+
+
+class Problem(NamedTuple):
+    inputs: Inputs
+    target: Attribute
+    comparisons: list[Comparison]
+    skipped: list[str]  # Comparisons with too few rows to hide or to audit.
+    train: Labelled
+    validation: Labelled
+    audit: Labelled  # One row for each person. Only the audit may read it.
+
+
+def problem_of(
+    data: pd.DataFrame | np.ndarray,
+    target: pd.Series,
+    sensitive: pd.DataFrame,
+    unit: pd.Series | None,
+    options: Options,
+) -> Problem:
+    """`data` holds the encoder's inputs alone: a table, or uint8 images. All have the same rows."""
+    for name, column in sensitive.items():
+        if as_text(column).equals(as_text(target)):
+            raise UserError(
+                f"The target {target.name!r} is the sensitive column {name!r}, so it cannot be "
+                "both kept and hidden. Name two different columns."
+            )
+    rows = np.flatnonzero(as_text(target) != "")  # A row without a target can teach nothing.
+    goal = _target(target.iloc[rows])
+    hidden = [attribute_of(column.iloc[rows], _SENSITIVE_BINS) for _, column in sensitive.items()]
+    strata = {"": np.ones(len(rows), bool)}
+    if options.fairness == "equalised-odds":
+        strata = {f"{goal.name} = {name}": goal.codes == i for i, name in enumerate(goal.groups)}
+    comparisons, skipped = comparisons_of(hidden, strata)
+    sides = np.column_stack([comparison.sides for comparison in comparisons])
+
+    people = np.arange(len(rows)) if unit is None else as_text(unit.iloc[rows]).factorize()[0]
+    splits = split_by_person(people, np.random.default_rng(options.seed))
+    fewest = np.min([(sides[part] == side).sum(0) for part in splits for side in (0, 1)], axis=0)
+    if fewest.min() < _FEWEST_PEOPLE:
+        raise UserError(
+            f"The group {comparisons[fewest.argmin()].name} is too small to audit: its rows belong "
+            "to too few people to be split in three. Add people, or merge it with another group."
+        )
+    if isinstance(data, pd.DataFrame):
+        inputs: Inputs = TableInputs.learn(data.iloc[rows[splits[0]]])
+    else:
+        inputs = ImageInputs(data.shape[1:])
+    train, validation, audit = (
+        Labelled(inputs.encode(data.take(rows[part], axis=0)), goal.codes[part], sides[part])
+        for part in splits
+    )
+    return Problem(inputs, goal, comparisons, skipped, train, validation, audit)
+
+
+def split_by_person(people: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Shuffled rows for training, validation and the audit, with no person in two of them.
+
+    The audit gets one row of each of its people, since its intervals need independent rows.
+    """
+    rows, count = rng.permutation(len(people)), people.max() + 1
+    part = np.digitize(rng.permutation(count) / count, _SPLIT)[people[rows]]
+    train, validation, audit = (rows[part == i] for i in range(3))
+    return [train, validation, audit[np.sort(np.unique(people[audit], return_index=True)[1])]]
+
+
+def _target(column: pd.Series) -> Attribute:
+    if (values := as_text(column).nunique()) < 2:
+        raise UserError(
+            f"The target {column.name!r} has {('no value', 'only one value')[values]}, so there "
+            "is nothing to keep. Name a column that varies."
+        )
+    target = attribute_of(column, _TARGET_BINS)
+    if target.groups == (RARE,):
+        raise UserError(
+            f"No value of the target {column.name!r} has {FEWEST_ROWS} rows. "
+            "Add rows, or name a column of classes or of numbers."
+        )
+    return target

@@ -1,0 +1,112 @@
+"""Encoders from the most useful to the blindest, and the choice of one. No audit row is read."""
+
+import math
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from scipy.stats import chi2
+
+from pearlkit.evaluation.ranking import target_scores
+from pearlkit.hiding.cells import Evidence, cells_of, first_weights, fit_weights
+from pearlkit.hiding.certificate import best_auc, ranking_auc, side_counts
+from pearlkit.hiding.encoder import Cells, Encoder
+from pearlkit.hiding.inputs import Inputs
+from pearlkit.hiding.predictor import Labelled, Predictor, fit_predictor, log_beliefs
+from pearlkit.hiding.problem import Options
+from pearlkit.terminal import track
+
+_STRICTNESS = (0.0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 3.0, 6.0, 12.0, 30.0)
+_MOST_SCORES = 400_000  # Rows times cells, in fitting the cells.
+_FEWEST_IN_A_CELL = 20
+_DIGITS = 3
+_GAP = 0.01
+_AS_USEFUL = 0.002  # Encoders whose log-losses are this near count as equally useful.
+
+
+class Point(NamedTuple):
+    encoder: Encoder
+    leak: float  # The expected AUC of the best attacker on the worst-hidden group.
+    log_loss: float  # These three are of the target, on validation rows.
+    accuracy: float
+    auc: float
+
+
+def trade_off(
+    inputs: Inputs,
+    classes: tuple[str, ...],
+    train: Labelled,
+    validation: Labelled,
+    options: Options,
+) -> list[Point]:
+    """A point for each strictness and, last, the encoder that says nothing."""
+    comparisons, count = train.sides.shape[1], options.cells or max(8, 2 * len(classes))
+    predictor = Predictor(len(classes), comparisons)
+    variables = fit_predictor(jax.random.key(options.seed), predictor, train, validation)
+    beliefs = [log_beliefs(predictor, variables, part.x) for part in (train, validation)]
+    evidence = Evidence.learn(beliefs[0])
+    train, validation = (
+        part._replace(x=evidence.of(each))
+        for part, each in zip((train, validation), beliefs, strict=True)
+    )
+    some = Labelled(*(array[: _MOST_SCORES // count] for array in train))
+    start = first_weights(
+        some.x[:, : len(classes)], comparisons, min(count, len(some.x)), options.seed
+    )
+    fitted = [
+        np.asarray(fit_weights(start, some.x, some.sides, strictness))
+        for strictness in track(_STRICTNESS, "Hiding")
+    ]
+    points = []
+    for i, weights in enumerate([*fitted, start[:, :1]]):
+        cells = _populated(weights, train, len(classes))
+        chances = cells.chances[cells.values_of(validation.x)]
+        log_loss = -np.log(chances[np.arange(len(chances)), validation.target] + 1e-3).mean()
+        scores = target_scores(validation.target, chances)
+        encoder = Encoder(inputs, classes, variables, evidence, cells)
+        leak = _expected_leak(cells, train, validation, balanced=i > 0)
+        points.append(Point(encoder, leak, float(log_loss), scores["accuracy"], scores["auc"]))
+    return points
+
+
+def choose(points: list[Point], max_leak: float) -> Point:
+    """The most useful encoder within `max_leak` or, of several as useful, the blindest."""
+    allowed = [point for point in points if point.leak <= max_leak]
+    least = min(point.log_loss for point in allowed)
+    return min((p for p in allowed if p.log_loss <= least + _AS_USEFUL), key=lambda p: p.leak)
+
+
+def _populated(weights: np.ndarray, train: Labelled, classes: int) -> Cells:
+    """The cells without those that hold a mere handful of rows, and their targets' chances."""
+    sizes = np.bincount(cells_of(weights, train.x), minlength=weights.shape[1])
+    weights = weights[:, sizes >= min(_FEWEST_IN_A_CELL, sizes.max())]
+    counts = np.zeros((weights.shape[1], classes))
+    np.add.at(counts, (cells_of(weights, train.x), train.target), 1)
+    return Cells(weights, np.round(counts / counts.sum(1, keepdims=True), _DIGITS))
+
+
+def _expected_leak(cells: Cells, train: Labelled, validation: Labelled, balanced: bool) -> float:
+    """The worst comparison's best AUC, judged mostly on the training rows, which are many.
+
+    This is a guide for choosing. Only the audit measures. Fresh rows leak about `_GAP` more than
+    those to which the cells were fitted. But chance alone gives a small group a best AUC of about
+    ½ + error · √χ², and that is forgiven, or no encoder would pass: its typical value if the cells
+    were `balanced` on these rows, and else a high one. The validation rows count only where they
+    show a leak far beyond their own noise.
+    """
+    values = [cells.values_of(part.x) for part in (train, validation)]
+    size, freedom, leak = len(cells.chances), len(np.unique(values[0])) - 1, 0.5
+    if not freedom:
+        return leak
+    chance = math.sqrt(freedom if balanced else chi2.isf(0.01 / train.sides.shape[1], freedom))
+    for sides in zip(train.sides.T, validation.sides.T, strict=True):
+        seen, fresh = (side_counts(*pair, size) for pair in zip(values, sides, strict=True))
+        fitted = best_auc(*seen) + _GAP - max(chance * _null_error(*seen) - _GAP, 0)
+        tested = ranking_auc(seen[0] / np.maximum(seen[0] + seen[1], 1), *fresh)
+        leak = max(leak, fitted, 0.5 + abs(tested - 0.5) - 3 * _null_error(*fresh))
+    return leak
+
+
+def _null_error(group: np.ndarray, rest: np.ndarray) -> float:
+    """The standard error of an AUC where there is no leak."""
+    return math.sqrt((1 / group.sum() + 1 / rest.sum()) / 12)

@@ -1,0 +1,135 @@
+"""`pearlkit hide` and `transform` as a scikit-learn transformer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from pearlkit.errors import UserError
+from pearlkit.hiding import files
+from pearlkit.hiding.data import as_data, column_of, some_rows
+from pearlkit.hiding.encoder import ENCODER, Encoder
+from pearlkit.hiding.fitting import fit
+from pearlkit.hiding.problem import Options, problem_of
+from pearlkit.reports.hiding import summary
+from pearlkit.store.formats import read_json
+
+
+class Hider(TransformerMixin, BaseEstimator):
+    """Features that predict `y` and hide sensitive attributes. This is not differential privacy.
+
+    `X` is a DataFrame of any types, an (n, d) array of embeddings, or an array of images. A fifth
+    of the rows is held out for an audit. docs/hide.md has the method.
+
+    Args:
+        sensitive: The column or columns of `X` to hide. Or pass `sensitive_features` to `fit`.
+        max_leak: The greatest AUC that an attacker should reach on any group.
+        fairness: "parity" hides the groups outright, "equalised-odds" within each class of `y`.
+        cells: The most values that the features may take. By default 8, or twice the classes.
+        unit: The column of `X` that names each row's person, if people have several rows.
+        random_state: Decides the split and the training.
+
+    Attributes:
+        audit_: What `audit.json` holds. `summary()` puts it in words.
+    """
+
+    def __init__(
+        self,
+        sensitive: str | Sequence[str] | None = None,
+        *,
+        max_leak: float = Options.max_leak,
+        fairness: Literal["parity", "equalised-odds"] = Options.fairness,
+        cells: int | None = Options.cells,
+        unit: str | None = None,
+        random_state: int = Options.seed,
+    ) -> None:
+        self.sensitive = sensitive
+        self.max_leak = max_leak
+        self.fairness = fairness
+        self.cells = cells
+        self.unit = unit
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sensitive_features: Any = None) -> Self:
+        """`sensitive_features` holds a value, or a row of values, for each row of `X`.
+
+        A column of `X` that has the name of `y` or of a sensitive feature is not an input.
+        """
+        options = Options(self.max_leak, self.fairness, self.cells, self.random_state)
+        data = as_data(X)
+        names = [self.sensitive] if isinstance(self.sensitive, str) else list(self.sensitive or ())
+        columns = [column_of(data, name) for name in names]
+        if sensitive_features is not None:
+            columns += [
+                column for _, column in _frame(sensitive_features, "sensitive", len(data)).items()
+            ]
+        if not columns:
+            raise UserError(
+                "There is nothing to hide. Set `sensitive`, or pass `sensitive_features`."
+            )
+        sensitive, target = pd.concat(columns, axis=1), _frame(y, "y", len(data))
+        if target.shape[1] != 1:
+            raise UserError(f"y has {target.shape[1]} columns. Give one value for each row.")
+        unit = None if self.unit is None else column_of(data, self.unit)
+        if isinstance(data, pd.DataFrame):
+            data = data.drop(columns=[*sensitive, *target, self.unit], errors="ignore")
+
+        rows = some_rows(len(data), data.shape[1:], options.seed)
+        unit = None if unit is None else unit.iloc[rows]
+        data, target, sensitive = (each.take(rows, axis=0) for each in (data, target, sensitive))
+        problem = problem_of(data, target.iloc[:, 0], sensitive, unit, options)
+        self.encoder_, self.audit_ = fit(problem, options)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The features, row for row. `X` needs neither the target nor a sensitive column."""
+        check_is_fitted(self)
+        return np.concatenate(list(map(self.encoder_.transform, files.batches(as_data(X)))))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array(self.encoder_.feature_names, object)
+
+    def summary(self) -> str:
+        """The audit, as `pearlkit hide` prints it."""
+        check_is_fitted(self)
+        return summary(self.audit_)
+
+    def save(self, folder: str | Path) -> None:
+        """Write a new folder that `load` and `pearlkit transform` read."""
+        check_is_fitted(self)
+        with files.claim_folder(Path(folder), self.get_params()):
+            files.write_folder(Path(folder), self.encoder_, self.audit_)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """From a folder that `save` or `pearlkit hide` wrote."""
+        folder = files.finished_folder(Path(folder))
+        config = read_json(folder / files.CONFIG, "config")
+        hider = cls(**{name: config[name] for name in cls().get_params()})
+        hider.encoder_ = Encoder.load(folder / ENCODER)
+        hider.audit_ = read_json(folder / files.AUDIT, "audit")
+        return hider
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.input_tags.allow_nan = True
+        tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+
+def _frame(values: Any, name: str, rows: int) -> pd.DataFrame:
+    """Labels by position, with their own names if they have any."""
+    frame = pd.DataFrame(values).reset_index(drop=True)
+    if len(frame) != rows:
+        raise UserError(f"X has {rows} rows but {name} has {len(frame)}. Give one for each row.")
+    unnamed = (name if frame.shape[1] == 1 else f"{name} {i}" for i in range(frame.shape[1]))
+    frame.columns = [
+        own if isinstance(own, str) else other for own, other in zip(frame, unnamed, strict=True)
+    ]
+    return frame

@@ -1,0 +1,88 @@
+"""An encoder's audit, in words and as a picture."""
+
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pearlkit.reports.figures import BLUE, GREY, ORANGE, figure
+from pearlkit.reports.text import text_table
+
+Audit = Mapping[str, Any]
+
+
+def summary(audit: Audit) -> str:
+    target = audit["target"]
+    kept = {
+        label: {"Accuracy": target[role]["accuracy"], "AUC": target[role]["auc"]}
+        for label, role in (("Column just dropped", "inputs"), ("Features", "features"))
+    }
+    leaks = {
+        leak["group"]: {
+            "Rows": f"{leak['rows']:,}",
+            "Just dropped": leak["inputs"]["auc"],
+            "Features (95% interval)": "{auc:.3f} ({low:.3f}–{high:.3f})".format(
+                **leak["features"]
+            ),
+            "By": leak["features"]["attacker"],
+            "Certified": f"≤ {leak['certificate']['auc']:.3f}",
+        }
+        for leak in audit["leaks"]
+    }
+    source = f" of {audit['data']}" if "data" in audit else ""
+    parts = [
+        f"Audit on {audit['rows']:,} held-out rows{source}.",
+        text_table(f"Predicting {target['name']}", kept),
+        text_table("Best attacker's AUC (0.5 is chance)", leaks),
+        *(textwrap.fill(paragraph, 100) for paragraph in _findings(audit)),
+    ]
+    return "\n\n".join(parts)
+
+
+def _findings(audit: Audit) -> list[str]:
+    name, limit = audit["target"]["name"], audit["max_leak"]
+    among = f" among rows with the same {name}" * (audit["fairness"] == "equalised-odds")
+    findings = [
+        f"With 95% confidence, no classifier that sees only a row's features can tell any of these "
+        f"groups from the rest{among} with an AUC above {audit['certified_auc']:.3f}. Small groups "
+        "have looser bounds. This is not differential privacy."
+    ]
+    if skipped := audit["skipped"]:
+        more = f", and {len(skipped) - 5} more" * (len(skipped) > 5)
+        findings.append(f"Too small to hide or to audit: {'; '.join(skipped[:5])}{more}.")
+    if audit["leak_found"]:
+        findings.append(
+            f"WARNING: an attacker clearly beats the limit of {limit:g} on held-out rows. Do not "
+            "share these features as they are. Use more rows, or a lower --max-leak."
+        )
+    if not audit["target_predictable"]:
+        findings.append(
+            f"WARNING: the other columns say almost nothing about {name}, hidden or not."
+        )
+    elif not audit["target_kept"]:
+        other = "" if among else ", or --fairness equalised-odds"
+        findings.append(
+            f"WARNING: {name} cannot be kept without the leak. Within a leak of {limit:g}, the "
+            f"features lose most of what predicts it. Consider a higher --max-leak{other}."
+        )
+    return findings
+
+
+def draw_trade_off(path: Path, audit: Audit) -> None:
+    curve = sorted(audit["curve"], key=lambda point: (point["leak"], point["auc"]))
+    chosen = next(point for point in curve if point["chosen"])
+    dropped = (
+        max(leak["inputs"]["auc"] for leak in audit["leaks"]),
+        audit["target"]["inputs"]["auc"],
+    )
+    title = "What hiding costs" + (f"\n{audit['data']}" if "data" in audit else "")
+    with figure(path, 5.8, 4, title) as canvas:
+        axes = canvas.subplots()
+        leaks, aucs = ([point[key] for point in curve] for key in ("leak", "auc"))
+        axes.plot(leaks, aucs, ".-", color=BLUE, label="encoders, on validation rows")
+        axes.plot(chosen["leak"], chosen["auc"], "o", color=ORANGE, markersize=9, label="chosen")
+        axes.plot(*dropped, "s", color=GREY, label="column just dropped")
+        axes.axvline(audit["max_leak"], color=GREY, linestyle=":", label="--max-leak")
+        axes.set_xlabel("Leak: best attacker's AUC on the worst-hidden group")
+        axes.set_ylabel(f"AUC for {audit['target']['name']}")
+        axes.legend(loc="lower right")

@@ -1,0 +1,68 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from pearlkit.hiding.attributes import attribute_of, comparisons_of
+from pearlkit.hiding.inputs import TableInputs
+from pearlkit.hiding.problem import split_by_person
+
+
+def attribute(name, values):
+    return attribute_of(pd.Series(values, name=name), most_bins=4)
+
+
+def test_rare_values_are_pooled_and_blanks_are_a_group():
+    found = attribute("a", ["x"] * 90 + [None] * 60 + ["y"] * 30 + ["z"] * 30)
+    assert found.groups == ("(blank)", "x", "(rare values)")
+    assert np.bincount(found.codes).tolist() == [60, 90, 60]
+
+
+def test_a_quantity_is_cut_at_its_quantiles_and_keeps_its_words():
+    found = attribute("age", [str(i % 100) for i in range(4000)] + ["?"] * 70)
+    assert found.groups == ("up to 24", "over 24, up to 49", "over 49, up to 74", "over 74", "?")
+    assert np.bincount(found.codes).tolist() == [1000] * 4 + [70]
+
+
+@pytest.mark.parametrize("common", [0, 1000])
+def test_a_quantity_that_is_mostly_one_value_still_has_two_groups(common):
+    found = attribute("cost", [common] * 3000 + list(range(1, 201)))
+    assert sorted(np.bincount(found.codes)) == [200, 3000]
+
+
+def test_several_attributes_are_also_compared_in_pairs():
+    rows = np.arange(400)
+    both = [attribute("a", rows % 2), attribute("b", rows // 2 % 2)]
+    found, skipped = comparisons_of(both, {"": rows >= 0})
+    assert [c.name for c in found[:3]] == ["a = 0", "b = 0", "a & b = 0 & 0"]
+    assert (len(found), skipped) == (6, [])
+
+
+def test_no_person_is_in_two_splits_and_the_audit_has_each_once():
+    people = np.random.default_rng(0).integers(1000, size=5000)
+    train, validation, audit = (
+        people[r] for r in split_by_person(people, np.random.default_rng(1))
+    )
+    assert sum(len(set(part)) for part in (train, validation, audit)) == len(set(people))
+    assert len(audit) == len(set(audit)) == pytest.approx(200, abs=5)
+
+
+def test_a_column_reads_the_same_as_text_as_numbers_and_with_decimal_commas():
+    numbers = pd.DataFrame({"x": np.r_[np.arange(200) % 10 * 0.25, np.nan, 1.125]})
+    text = numbers.astype(str).where(numbers.notna(), "")
+    commas = text.apply(lambda column: column.str.replace(".", ","))
+    expected = TableInputs.learn(numbers).encode(numbers)
+    for frame in (text, commas):
+        np.testing.assert_array_equal(TableInputs.learn(frame).encode(frame), expected)
+    np.testing.assert_array_equal(TableInputs.learn(text).encode(numbers), expected)
+
+
+def test_names_that_never_repeat_are_not_stored():
+    frame = pd.DataFrame({"name": [f"Person {i}" for i in range(99)], "ward": ["a", "b", "c"] * 33})
+    assert TableInputs.learn(frame).names == ["ward"]
+
+
+def test_wide_embeddings_are_only_standardised():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(5, 1e-3, (500, 80))).rename(columns=str)
+    x = TableInputs.learn(frame).encode(frame)
+    assert x.shape == (500, 80)
+    assert x.std() == pytest.approx(1, abs=0.1)
