@@ -1,6 +1,6 @@
 """Run `pearlkit hide` with its defaults, and attack its features on rows that it never saw.
 
-    python benchmarks/hiding.py tables FOLDER     adult, acs and bank, each FOLDER/NAME/{train,test}.csv.gz
+    python benchmarks/hiding.py tables FOLDER     FOLDER/{adult,acs,bank}/{train,test}.csv.gz
     python benchmarks/hiding.py shapes [SOURCE]   the look-alike of 3D Shapes, or the real file
     python benchmarks/hiding.py curve FOLDER PNG  the trade-off on Adult, beside other methods
 
@@ -52,7 +52,7 @@ def utility(x: Pair, y: Pair) -> dict[str, float]:
 
 
 def leak(x: Pair, group: Pair) -> float:
-    """The best test AUC of three attackers, each taught by the training rows or by other test rows."""
+    """The best test AUC of three attackers, each taught by training rows or by other test rows."""
     aucs = []
     for model in (
         HistGradientBoostingClassifier(random_state=0),
@@ -103,7 +103,7 @@ def tables(folder: str, seeds: int) -> Iterator[dict[str, Any]]:
 
 
 def shapes(source: str) -> Iterator[dict[str, Any]]:
-    """Fresh images come from the same finite set, of which `hide` trained on one in eighteen."""
+    """Fresh images come from the same finite set, of which `hide` trained on one in fifteen."""
     images = open_images(source)
     rows = np.random.default_rng(1).choice(len(images), 30_000, replace=False)
     pixels = images.read(rows)

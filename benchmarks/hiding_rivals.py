@@ -1,4 +1,4 @@
-"""Other ways to hide an attribute, for `hiding.py` to compare with. Each maps [train, test] inputs."""
+"""Other ways to hide an attribute, for `hiding.py`. Each maps [train, test] inputs."""
 
 from typing import Any
 

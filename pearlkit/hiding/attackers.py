@@ -17,6 +17,7 @@ from pearlkit.evaluation.ranking import Estimate, auc_of
 from pearlkit.hiding.predictor import Labelled
 
 _MOST_ROWS = 12_000
+_FEW_VALUES = 256
 
 
 def attack(
@@ -26,7 +27,11 @@ def attack(
 
     A family's comparisons are of one attribute in one stratum, so one classifier serves them all.
     """
-    (x, groups), (x_test, groups_test) = (_task(part, family) for part in (known, unknown))
+    x, groups = _sample(*_task(known, family), seed)
+    x_test, groups_test = _task(unknown, family)
+    if len(np.unique(x_test[:, 0])) > _FEW_VALUES or x_test.shape[1] > _FEW_VALUES:
+        x_test, groups_test = _sample(x_test, groups_test, seed)
+    x_test, copies = np.unique(x_test, axis=0, return_inverse=True)  # Cells make few distinct rows.
     scaler = StandardScaler().fit(x)  # So that a faint direction counts as much as any.
     x, x_test = scaler.transform(x), scaler.transform(x_test)
     results: list[dict[str, Estimate]] = [{} for _ in family]
@@ -38,18 +43,22 @@ def attack(
         ):
             chances = model.fit(x, groups).predict_proba(x_test)
         for i, result in enumerate(results):
-            result[name] = auc_of(groups_test == i, chances[:, i])
+            result[name] = auc_of(groups_test == i, chances[copies, i])
     return results
 
 
 def _task(part: Labelled, family: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of the family's stratum, and their groups. Of a large group, only its first rows."""
+    """The rows of the family's stratum, and their groups."""
     sides = part.sides[:, family]
     groups = np.where((sides == 1).any(1), sides.argmax(1), len(family))
-    members = [np.flatnonzero((groups == i) & (sides[:, 0] >= 0)) for i in range(len(family) + 1)]
-    share = min(1, _MOST_ROWS / sum(map(len, members)))
-    rows = np.concatenate([each[: max(round(share * len(each)), 500)] for each in members])
-    return part.x[rows], groups[rows]
+    return part.x[sides[:, 0] >= 0], groups[sides[:, 0] >= 0]
+
+
+def _sample(x: np.ndarray, groups: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """About `_MOST_ROWS` rows, with small groups kept whole."""
+    chances = np.maximum(_MOST_ROWS / len(groups), 500 / np.bincount(groups)[groups])
+    rows = np.random.default_rng(seed).random(len(groups)) < chances
+    return x[rows], groups[rows]
 
 
 def _attackers(groups: np.ndarray, seed: int) -> Iterator[tuple[str, Any]]:

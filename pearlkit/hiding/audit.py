@@ -17,7 +17,8 @@ from pearlkit.terminal import track
 
 _WIDEST = 600  # Wider inputs are attacked through their principal components.
 _COMPONENTS = 64
-_BASELINE_IMAGES = 12_000
+_ROWS_FOR_COMPONENTS = 12_000
+_IMAGES_AT_ONCE = 4096
 
 
 class _Attack(NamedTuple):
@@ -51,11 +52,11 @@ def audit(encoder: Encoder, problem: Problem, seed: int) -> Document:
                 found[i][role][name] = max(auc, found[i][role].get(name, auc))
 
     leaks = []
-    for comparison, sides, aucs in zip(problem.comparisons, held_out.sides.T, found, strict=True):
+    for comparison, sides, roles in zip(problem.comparisons, held_out.sides.T, found, strict=True):
         counts = side_counts(values[-1], sides, len(encoder.cells.chances))
         leaks.append(
             {"group": comparison.name, "rows": int(counts[0].sum())}
-            | {role: _best(each) for role, each in aucs.items()}
+            | {role: _best(each) for role, each in roles.items()}
             | {"certificate": certify(*counts)._asdict()}
         )
     target = {
@@ -84,13 +85,15 @@ def _flat(known: Labelled, unknown: Labelled, seed: int) -> tuple[Labelled, Labe
     """The inputs as matrices that are narrow enough for the attackers."""
     x, x_test = (_thumbnails(part.x) if part.x.ndim == 4 else part.x for part in (known, unknown))
     if x.shape[1] > _WIDEST:
-        pca = PCA(min(_COMPONENTS, len(x)), random_state=seed).fit(x[:_BASELINE_IMAGES])
+        pca = PCA(min(_COMPONENTS, len(x)), random_state=seed).fit(x[:_ROWS_FOR_COMPONENTS])
         x, x_test = pca.transform(x), pca.transform(x_test)
     return known._replace(x=x), unknown._replace(x=x_test)
 
 
 def _thumbnails(images: np.ndarray) -> np.ndarray:
-    step = max(1, max(images.shape[1:3]) // 16)
-    return images[:, step // 2 :: step, step // 2 :: step].reshape(len(images), -1) / np.float32(
-        255
-    )
+    small = []
+    for start in range(0, len(images), _IMAGES_AT_ONCE):
+        some = images[start : start + _IMAGES_AT_ONCE]
+        step = max(1, max(some.shape[1:3]) // 16)
+        small.append(some[:, ::step, ::step].reshape(len(some), -1).copy())
+    return np.concatenate(small) / np.float32(255)

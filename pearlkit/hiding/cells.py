@@ -47,10 +47,10 @@ class Evidence(NamedTuple):
 def first_weights(chances: np.ndarray, comparisons: int, cells: int, seed: int) -> np.ndarray:
     """(terms, cells) weights that send each row to the cluster which predicts its target best."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        clusters = KMeans(cells, random_state=seed).fit(np.sqrt(chances))
+        clusters = KMeans(min(cells, len(chances)), random_state=seed).fit(np.sqrt(chances))
     centres = np.square(clusters.cluster_centers_) + 1e-3
     centres /= centres.sum(1, keepdims=True)
-    return np.vstack([np.log(centres.T), np.zeros((comparisons, cells))]).astype(np.float32)
+    return np.vstack([np.log(centres.T), np.zeros((comparisons, len(centres)))]).astype(np.float32)
 
 
 @jax.jit

@@ -1,9 +1,8 @@
-"""Tables, embeddings and images in one of two forms: a DataFrame, or uint8 images."""
+"""Tables, embeddings and images in one of two forms: a DataFrame, or an ImageSet."""
 
-import math
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,16 +15,13 @@ from pearlkit.io.sources import is_image_source, open_images
 from pearlkit.io.tables import MALFORMED, Table, open_table
 from pearlkit.terminal import note, track
 
-_MOST_ROWS = 200_000
-_MOST_VALUES = 5 * 10**8  # Of pixels, held at once in fitting.
-
-Data = pd.DataFrame | np.ndarray
+Data: TypeAlias = pd.DataFrame | ImageSet
 
 
 class Source(NamedTuple):
     """A file's inputs, and any arrays of labels that it holds beside them."""
 
-    inputs: Table | ImageSet | pd.DataFrame
+    inputs: Table | Data
     labels: pd.DataFrame
 
 
@@ -40,7 +36,10 @@ def as_data(x: Any, where: str = "X") -> Data:
     if x.ndim < 2:
         raise UserError(f"{where} has shape {x.shape}. Give a row of values for each record.")
     if x.ndim > 2:
-        return to_uint8(x, pixel_gain(x, where)).reshape(-1, *image_shape(x.shape, where))
+        shape = image_shape(x.shape, where)
+        return in_memory(
+            Path(where).name, to_uint8(x, pixel_gain(x, where)).reshape(-1, *shape), {}
+        )
     return as_data(pd.DataFrame(x.astype(np.float32) if x.dtype == np.float16 else x))
 
 
@@ -57,19 +56,10 @@ def open_source(source: str, columns: Collection[str]) -> Source:
 
 def column_of(data: Data, name: str) -> pd.Series:
     known = list(data) if isinstance(data, pd.DataFrame) else []
-    if isinstance(data, np.ndarray) or name not in known:
+    if isinstance(data, ImageSet) or name not in known:
         hint = suggest(name, known) or f" There are: {', '.join(known[:30]) or 'none'}."
         raise UserError(f"There is no column named {name!r}.{hint}")
     return data[name]
-
-
-def some_rows(size: int, shape: tuple[int, ...], seed: int) -> np.ndarray:
-    """All rows, or as many as fitting can hold, at random."""
-    most = min(_MOST_ROWS, _MOST_VALUES // max(math.prod(shape) * (1 if len(shape) > 1 else 8), 1))
-    if size <= most:
-        return np.arange(size)
-    note(f"Fitting to {most:,} of the {size:,} rows, chosen at random.")
-    return np.sort(np.random.default_rng(seed).choice(size, most, replace=False))
 
 
 def frames_of(table: Table) -> Iterator[pd.DataFrame]:
@@ -93,5 +83,4 @@ def _arrays(path: Path) -> Source:
         raise UserError(f"{path} must hold one array named 'images' or 'embeddings'. Rename it.")
     data = as_data(arrays.pop(wide[0]), str(path))
     vectors = {n: a.ravel() for n, a in arrays.items() if a.shape in ((len(data),), (len(data), 1))}
-    inputs = data if isinstance(data, pd.DataFrame) else in_memory(path.name, data, {})
-    return Source(inputs, pd.DataFrame(vectors))
+    return Source(data, pd.DataFrame(vectors))

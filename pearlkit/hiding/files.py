@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pearlkit.errors import UserError
-from pearlkit.hiding.data import Data, column_of, frames_of, open_source, some_rows
+from pearlkit.hiding.data import Data, column_of, frames_of, open_source
 from pearlkit.hiding.encoder import ENCODER, Encoder
 from pearlkit.hiding.fitting import fit
 from pearlkit.hiding.inputs import TableInputs
@@ -39,17 +39,17 @@ def hide(
     names = list(dict.fromkeys(names))
     used = [column_of(labels, each).name for each in (target, *names, unit) if each is not None]
 
-    if isinstance(inputs, ImageSet):
-        rows = some_rows(len(inputs), inputs.shape, options.seed)
-        data: Data = inputs.read(rows)
-    else:
-        rows = some_rows(len(inputs), inputs.shape[1:], options.seed)
-        data = inputs.drop(columns=used, errors="ignore").iloc[rows]
-    labels = labels.iloc[rows]
+    if isinstance(inputs, pd.DataFrame):
+        inputs = inputs.drop(columns=used, errors="ignore")
     people = None if unit is None else labels[unit]
-    problem = problem_of(data, labels[target], labels[names], people, options)
+    problem = problem_of(inputs, labels[target], labels[names], people, options)
 
-    config = {"data": fingerprint(source), "target": target, "sensitive": names, "unit": unit}
+    config: Document = {
+        "data": fingerprint(source),
+        "target": target,
+        "sensitive": names,
+        "unit": unit,
+    }
     config |= {"max_leak": options.max_leak, "fairness": options.fairness, "cells": options.cells}
     with claim_folder(out, config | {"random_state": options.seed}):
         encoder, audit = fit(problem, options)
@@ -72,7 +72,7 @@ def transform(folder: Path, source: str, out: Path) -> None:
         write_table(file, frames, suffix)
 
 
-def batches(data: Data | ImageSet) -> Iterator[Data]:
+def batches(data: Data) -> Iterator[pd.DataFrame | np.ndarray]:
     for start in track(range(0, max(len(data), 1), _BATCH), "Encoding"):
         rows = np.arange(start, min(start + _BATCH, len(data)))
         yield data.read(rows) if isinstance(data, ImageSet) else data.take(rows, axis=0)

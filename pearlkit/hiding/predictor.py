@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -66,7 +65,7 @@ def fit_predictor(
     def step(
         i: int, variables: Variables, opt_state: Any, batch: Labelled
     ) -> tuple[Variables, Any]:
-        def loss(params: Any) -> tuple[jax.Array, Variables]:
+        def loss(params: Any) -> tuple[jax.Array, Any]:
             rngs = {"dropout": jax.random.fold_in(key, i)}
             beliefs, changed = model.apply(
                 {**variables, "params": params}, batch.x, True, rngs=rngs, mutable="batch_stats"
@@ -92,9 +91,12 @@ def fit_predictor(
 
 def log_beliefs(model: Predictor, variables: Variables, x: np.ndarray) -> Beliefs:
     """In chunks of one shape, so that a row's result does not depend on the rows beside it."""
-    apply: Callable[[np.ndarray], Beliefs] = functools.partial(_apply, model, variables)
+    chunks = []
     starts = range(0, max(len(x), 1), _CHUNK)
-    chunks = [apply(np.resize(x[i : i + _CHUNK], (_CHUNK, *x.shape[1:]))) for i in starts]
+    for start in track(starts, "Predicting") if len(starts) > 50 else starts:
+        chunk = x[start : start + _CHUNK]
+        padded = np.resize(chunk, (_CHUNK, *chunk.shape[1:]))
+        chunks.append(jax.device_get(_apply(model, variables, padded)))
     return Beliefs(*(np.concatenate(parts)[: len(x)] for parts in zip(*chunks, strict=True)))
 
 

@@ -1,6 +1,7 @@
 """What to keep and what to hide, checked and split for training, choosing and auditing."""
 
 import dataclasses
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,12 +16,20 @@ from pearlkit.hiding.attributes import (
     attribute_of,
     comparisons_of,
 )
+from pearlkit.hiding.data import Data
 from pearlkit.hiding.inputs import ImageInputs, Inputs, TableInputs, as_text
 from pearlkit.hiding.predictor import Labelled
+from pearlkit.io.images import ImageSet
 from pearlkit.settings import require
+from pearlkit.terminal import note
 
 _TARGET_BINS, _SENSITIVE_BINS = 8, 10
 _SPLIT = (0.65, 0.8)  # Where training rows end, and where validation rows do.
+_MOST_ROWS = (130_000, 30_000, 100_000)  # In each split.
+_MOST_VALUES = (
+    4 * 10**8,
+    10**8,
+)  # In the training and validation inputs, which are held in memory.
 _FEWEST_PEOPLE = 2  # On each side of a comparison, in each split.
 
 
@@ -51,14 +60,29 @@ class Problem(NamedTuple):
     audit: Labelled  # One row for each person. Only the audit may read it.
 
 
+@dataclasses.dataclass(frozen=True)
+class _Unread:
+    """Images that are read a slice at a time, so that the audit can use more than memory holds."""
+
+    images: ImageSet
+    rows: np.ndarray
+    ndim = 4
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, some: slice) -> np.ndarray:
+        return self.images.read(self.rows[some])
+
+
 def problem_of(
-    data: pd.DataFrame | np.ndarray,
+    data: Data,
     target: pd.Series,
     sensitive: pd.DataFrame,
     unit: pd.Series | None,
     options: Options,
 ) -> Problem:
-    """`data` holds the encoder's inputs alone: a table, or uint8 images. All have the same rows."""
+    """`data` holds the encoder's inputs alone. All arguments have the same rows."""
     for name, column in sensitive.items():
         if as_text(column).equals(as_text(target)):
             raise UserError(
@@ -76,19 +100,22 @@ def problem_of(
 
     people = np.arange(len(rows)) if unit is None else as_text(unit.iloc[rows]).factorize()[0]
     splits = split_by_person(people, np.random.default_rng(options.seed))
+    splits = _capped(splits, data)
     fewest = np.min([(sides[part] == side).sum(0) for part in splits for side in (0, 1)], axis=0)
     if fewest.min() < _FEWEST_PEOPLE:
         raise UserError(
             f"The group {comparisons[fewest.argmin()].name} is too small to audit: its rows belong "
             "to too few people to be split in three. Add people, or merge it with another group."
         )
-    if isinstance(data, pd.DataFrame):
-        inputs: Inputs = TableInputs.learn(data.iloc[rows[splits[0]]])
+    if isinstance(data, ImageSet):
+        inputs: Inputs = ImageInputs(data.shape)
+        splits[2].sort()  # The audit streams them, and a file is read fastest in order.
+        xs = [*(data.read(rows[part]) for part in splits[:2]), _Unread(data, rows[splits[2]])]
     else:
-        inputs = ImageInputs(data.shape[1:])
+        inputs = TableInputs.learn(data.iloc[rows[splits[0]]])
+        xs = [inputs.encode(data.iloc[rows[part]]) for part in splits]
     train, validation, audit = (
-        Labelled(inputs.encode(data.take(rows[part], axis=0)), goal.codes[part], sides[part])
-        for part in splits
+        Labelled(x, goal.codes[part], sides[part]) for x, part in zip(xs, splits, strict=True)
     )
     return Problem(inputs, goal, comparisons, skipped, train, validation, audit)
 
@@ -102,6 +129,14 @@ def split_by_person(people: np.ndarray, rng: np.random.Generator) -> list[np.nda
     part = np.digitize(rng.permutation(count) / count, _SPLIT)[people[rows]]
     train, validation, audit = (rows[part == i] for i in range(3))
     return [train, validation, audit[np.sort(np.unique(people[audit], return_index=True)[1])]]
+
+
+def _capped(splits: list[np.ndarray], data: Data) -> list[np.ndarray]:
+    size = math.prod(data.shape) if isinstance(data, ImageSet) else 4 * max(data.shape[1], 1)
+    most = np.minimum(_MOST_ROWS, [*(values // size for values in _MOST_VALUES), _MOST_ROWS[2]])
+    if len(splits[0]) > most[0]:
+        note(f"Training on {most[0]:,} of the {len(data):,} rows, chosen at random.")
+    return [part[:limit] for part, limit in zip(splits, most, strict=True)]
 
 
 def _target(column: pd.Series) -> Attribute:

@@ -16,7 +16,9 @@ from pearlkit.hiding.predictor import Labelled, Predictor, fit_predictor, log_be
 from pearlkit.hiding.problem import Options
 from pearlkit.terminal import track
 
-_STRICTNESS = (0.0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 3.0, 6.0, 12.0, 30.0)
+_STRICTNESS = (0.0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 3.0, 8.0, 30.0)
+# Fewer cells are easier to balance, so they bridge the way to the encoder that says nothing.
+_COARSE_STRICTNESS = 30.0
 _MOST_SCORES = 400_000  # Rows times cells, in fitting the cells.
 _FEWEST_IN_A_CELL = 20
 _DIGITS = 3
@@ -50,13 +52,12 @@ def trade_off(
         for part, each in zip((train, validation), beliefs, strict=True)
     )
     some = Labelled(*(array[: _MOST_SCORES // count] for array in train))
-    start = first_weights(
-        some.x[:, : len(classes)], comparisons, min(count, len(some.x)), options.seed
-    )
-    fitted = [
-        np.asarray(fit_weights(start, some.x, some.sides, strictness))
-        for strictness in track(_STRICTNESS, "Hiding")
-    ]
+    plans = [(count, strictness) for strictness in _STRICTNESS]
+    plans += [(fewer, _COARSE_STRICTNESS) for fewer in sorted({count // 2, 2} - {1, count})]
+    fitted = []
+    for size, strictness in track(plans, "Hiding"):
+        start = first_weights(some.x[:, : len(classes)], comparisons, size, options.seed)
+        fitted.append(np.asarray(fit_weights(start, some.x, some.sides, strictness)))
     points = []
     for i, weights in enumerate([*fitted, start[:, :1]]):
         cells = _populated(weights, train, len(classes))
@@ -88,11 +89,11 @@ def _populated(weights: np.ndarray, train: Labelled, classes: int) -> Cells:
 def _expected_leak(cells: Cells, train: Labelled, validation: Labelled, balanced: bool) -> float:
     """The worst comparison's best AUC, judged mostly on the training rows, which are many.
 
-    This is a guide for choosing. Only the audit measures. Fresh rows leak about `_GAP` more than
-    those to which the cells were fitted. But chance alone gives a small group a best AUC of about
-    ½ + error · √χ², and that is forgiven, or no encoder would pass: its typical value if the cells
-    were `balanced` on these rows, and else a high one. The validation rows count only where they
-    show a leak far beyond their own noise.
+    This is a guide for choosing. Only the audit measures. To what the training rows show, fresh
+    ones add an independent error of about `_GAP`. But chance alone gives a small group a best AUC
+    of about ½ + error · √χ², and that is forgiven, or no encoder would pass: its typical value if
+    the cells were `balanced` on these rows, and else a high one. The validation rows count only
+    where they show a leak far beyond their own noise.
     """
     values = [cells.values_of(part.x) for part in (train, validation)]
     size, freedom, leak = len(cells.chances), len(np.unique(values[0])) - 1, 0.5
@@ -101,7 +102,8 @@ def _expected_leak(cells: Cells, train: Labelled, validation: Labelled, balanced
     chance = math.sqrt(freedom if balanced else chi2.isf(0.01 / train.sides.shape[1], freedom))
     for sides in zip(train.sides.T, validation.sides.T, strict=True):
         seen, fresh = (side_counts(*pair, size) for pair in zip(values, sides, strict=True))
-        fitted = best_auc(*seen) + _GAP - max(chance * _null_error(*seen) - _GAP, 0)
+        forgiven = max((chance * _null_error(*seen)) ** 2 - _GAP**2, 0)
+        fitted = 0.5 + math.sqrt(max((best_auc(*seen) - 0.5) ** 2 - forgiven, 0) + _GAP**2)
         tested = ranking_auc(seen[0] / np.maximum(seen[0] + seen[1], 1), *fresh)
         leak = max(leak, fitted, 0.5 + abs(tested - 0.5) - 3 * _null_error(*fresh))
     return leak

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pearlkit.errors import UserError
 from pearlkit.hiding import files
-from pearlkit.hiding.data import as_data, column_of, some_rows
+from pearlkit.hiding.data import as_data, column_of
 from pearlkit.hiding.encoder import ENCODER, Encoder
 from pearlkit.hiding.fitting import fit
 from pearlkit.hiding.problem import Options, problem_of
@@ -78,10 +78,6 @@ class Hider(TransformerMixin, BaseEstimator):
         unit = None if self.unit is None else column_of(data, self.unit)
         if isinstance(data, pd.DataFrame):
             data = data.drop(columns=[*sensitive, *target, self.unit], errors="ignore")
-
-        rows = some_rows(len(data), data.shape[1:], options.seed)
-        unit = None if unit is None else unit.iloc[rows]
-        data, target, sensitive = (each.take(rows, axis=0) for each in (data, target, sensitive))
         problem = problem_of(data, target.iloc[:, 0], sensitive, unit, options)
         self.encoder_, self.audit_ = fit(problem, options)
         return self

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -89,3 +90,39 @@ def test_an_unknown_field_in_the_file_itself(tmp_path, cli):
     source = (ROOT / "configs/shapes.py").read_text(encoding="utf-8")
     (tmp_path / "mine.py").write_text(source.replace("config.decay", "config.decai"), "utf-8")
     assert "no field 'decai'" in cli("run", f"--config={tmp_path / 'mine.py'}")[2]
+
+
+def test_the_study_tunes_tabulates_and_resumes(tmp_path, cli):
+    pytest.importorskip("optuna")
+    (tmp_path / "tiny.py").write_text(f"""
+import runpy
+
+def get_config():
+    config = runpy.run_path({str(ROOT / "configs/shapes_study.py")!r})["get_config"]()
+    config.base.update(widths=(4,), features=4, steps=2, batch_size=4, others=(), trials=200)
+    config.base.update(train_images=16, validation_images=16, test_images=16, test_size=8)
+    config.base.objective, config.published.steps = "published", 2
+    config.update(seeds=(0, 1), tuning_trials=3, ablation_batch_sizes=(4,))
+    del config.tables["1b"], config.ablations
+    config.ablations = {{"no moving average": {{"decay": 0.0}}}}
+    return config
+""")
+    out = tmp_path / "out"
+    words = ("run", f"--config={tmp_path / 'tiny.py'}", f"--workdir={out}")
+    status, printed, _ = cli(*words)
+    assert status == 0
+    for text in ("look-alike", "[0.895]", "1c, pixels", "no moving average"):
+        assert text in printed
+    first, trials = results(out), sorted((out / "1a-tuning").iterdir())
+    losses = [
+        r["validation_sensitive_estimated"] - r["validation_target_estimated"]
+        for r in map(results, trials)
+    ]
+    best = json.loads((trials[np.argmin(losses)] / "config.json").read_text())
+    assert first["tuned"]["1a"] == {name: best[name] for name in ("learning_rate", "decay")}
+
+    untouched = (trials[0] / "results.json").stat().st_mtime_ns
+    (out / "results.json").unlink()
+    shutil.rmtree(trials[1])
+    assert cli(*words)[0] == 0
+    assert (results(out), (trials[0] / "results.json").stat().st_mtime_ns) == (first, untouched)
