@@ -17,7 +17,6 @@ from pearlkit.terminal import track
 State = TypeVar("State")
 Log = list[dict[str, float]]
 
-CHECKPOINT = "checkpoint.safetensors"
 _LOG_ROWS = 25
 
 
@@ -34,7 +33,7 @@ def train(
     on `i` alone, so that a resumed run ends as an unbroken one would. Each row of `metrics.jsonl`
     holds the means of those scalars since the last row, and what `validate` says of the state.
     """
-    checkpoint = folder / CHECKPOINT
+    checkpoint = folder / "checkpoint.safetensors"
     log: Log = []
     if checkpoint.exists():
         document, arrays = formats.read_arrays(checkpoint, "checkpoint")

@@ -26,6 +26,7 @@ from pearl.queries import Measurement, Query
 
 Neighbours = Literal["add-remove", "replace"]
 _CHANGES = {"add-remove": 1, "replace": 2}  # Replacing a record is one removal and one addition.
+_BOOKING = threading.RLock()  # One for all curators, since several may share a journal.
 _ROUNDING = 1e-12  # Lets shares add up to 1 in floats. The accountant's margin pays for it.
 
 
@@ -75,16 +76,11 @@ class Curator:
             raise ValueError(f"neighbours must be one of {list(_CHANGES)}, not {neighbours!r}.")
         self._batches, self._journal = batches, journal
         self._mu = accounting.gaussian_mu(epsilon, float(delta) - float(threshold_delta))
-        self._threshold_delta = threshold_delta
+        self._threshold_delta = float(threshold_delta)
         self._neighbours, self._changes = neighbours, _CHANGES[neighbours]
         self._noise = ExactNoise() if noise is None else noise
         self._asked: set[str] = set()
-        self._lock = threading.Lock()
-        if any(entry.neighbours != neighbours for entry in journal.entries()):
-            raise ValueError(f"The journal's costs are not for {neighbours!r} neighbours.")
         self._check_room("The journal", mu=0.0, delta=0.0)
-        if self._noise.private and not all(entry.private for entry in journal.entries()):
-            raise ValueError("The journal holds answers with keyed noise, which protects no one.")
 
     def view(self, rewrite: Callable[[Any], Any]) -> "Curator":
         """This curator, with its budget and journal, over batches that `rewrite` has changed.
@@ -121,7 +117,7 @@ class Curator:
         """
         if not 0 < delta < 0.5:
             raise ValueError(f"A threshold's delta must be between 0 and 0.5, not {delta}.")
-        mu = self._cost(share)
+        mu, delta = self._cost(share), float(delta)
         scale = discrete_scale(self._changes * GRID, mu)
         threshold = GRID + math.ceil(-special.ndtri(delta) * scale) + 2
 
@@ -180,7 +176,7 @@ class Curator:
         """The only way to the rows: check the budget, answer, and record before returning."""
         sensitivity = self._changes * float(bound)
         terms = (name, kind, mu, delta, sensitivity, self._neighbours, self._noise.private)
-        with self._lock:
+        with _BOOKING:
             if name in self._asked:
                 raise ValueError(f"{name!r} was already asked. Give each query a name of its own.")
             entry = next((entry for entry in self._journal.entries() if entry.name == name), None)
@@ -195,6 +191,10 @@ class Curator:
 
     def _check_room(self, what: str, mu: float, delta: float) -> None:
         entries = self._journal.entries()
+        if any(entry.neighbours != self._neighbours for entry in entries):
+            raise ValueError(f"The journal's costs are not for {self._neighbours!r} neighbours.")
+        if self._noise.private and not all(entry.private for entry in entries):
+            raise ValueError("The journal holds answers with keyed noise, which protects no one.")
         total_mu = accounting.compose([mu, *(entry.mu for entry in entries)])
         total_delta = math.fsum([delta, *(entry.delta for entry in entries)])
         if not total_mu <= self._mu * (1 + _ROUNDING):

@@ -19,7 +19,7 @@ class Entry(NamedTuple):
 
 
 class Journal(Protocol):
-    """One journal belongs to one data set, and to one curator at a time."""
+    """One journal belongs to one data set, and to one process at a time."""
 
     def entries(self) -> Sequence[Entry]:
         """Everything recorded so far, in order."""

@@ -1,7 +1,7 @@
 """Attributes as groups of rows, and the comparisons between groups that must come out blind."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +14,15 @@ FEWEST_ROWS = 50  # In a group. A fifth of them reach the audit.
 _MOST_LEVELS = 20  # A numeric column with more values than this is a quantity.
 _MOST_GROUPS = 50
 _ROWS_FOR_A_BIN = 500
-RARE = "(rare values)"
+_RARE = "(rare values)"
 
 
 class Attribute(NamedTuple):
     name: str
     groups: tuple[str, ...]
     codes: np.ndarray  # (n,) indices into `groups`.
+    pooled: tuple[str, ...] = ()  # The values that share the last group.
+    binned: bool = False
 
 
 class Comparison(NamedTuple):
@@ -40,31 +42,49 @@ class Comparison(NamedTuple):
 def attribute_of(column: pd.Series, most_bins: int) -> Attribute:
     """Each value is a group, but a quantity is cut at its quantiles and rare values are pooled.
 
+    With `most_bins` 0, nothing is cut.
+
     >>> attribute_of(pd.Series(np.arange(1000), name="age"), most_bins=10).groups
     ('up to 499', 'over 499')
     """
-    text = as_text(column).replace("", "(blank)")
+    text = as_text(column).replace("", "(blank)").to_numpy(object)
     numbers = read_column(column, decimal_mark(column)).numbers
     known = ~np.isnan(numbers)
-    order = sorted(set(text), key=lambda value: (len(value), value) if known.any() else (0, value))
-    if len(np.unique(numbers[known])) > _MOST_LEVELS and known.sum() > text[~known].nunique():
-        bins = int(np.clip(known.sum() // _ROWS_FOR_A_BIN, 2, most_bins))
-        names, codes = _binned(numbers[known], bins)
-        order = names + sorted(set(text[~known]))
-        text[known] = np.array(names)[codes]
-    return _pooled(str(column.name), order, pd.Index(order).get_indexer(text))
+    # Equal numbers are one group, which is named as the first of them is spelled.
+    _, first, ranks = np.unique(numbers[known], return_index=True, return_inverse=True)
+    names, words = text[known][first].tolist(), sorted(set(text[~known]))
+    binned = bool(most_bins) and len(names) > max(_MOST_LEVELS, len(words))
+    if binned:
+        names, ranks = _binned(
+            names, ranks, int(np.clip(len(ranks) // _ROWS_FOR_A_BIN, 2, most_bins))
+        )
+    codes = len(names) + pd.Index(words, dtype=object).get_indexer(text)
+    codes[known] = ranks
+    return _pooled(str(column.name), names + words, codes)._replace(binned=binned)
+
+
+def as_codes(column: pd.Series) -> Attribute | None:
+    """A column of a few dozen whole numbers, value by value: they may be codes, with no order."""
+    numbers = read_column(column, decimal_mark(column)).numbers
+    values = np.unique(numbers[~np.isnan(numbers)])
+    if not (_MOST_LEVELS < len(values) <= _MOST_GROUPS and (values % 1 == 0).all()):
+        return None
+    return attribute_of(column, most_bins=0)
 
 
 def comparisons_of(
-    sensitive: list[Attribute], strata: Mapping[str, np.ndarray]
+    sensitive: list[Attribute], strata: Mapping[str, np.ndarray], finer: Sequence[Attribute] = ()
 ) -> tuple[list[Comparison], list[str]]:
     """The comparisons that have enough rows, and the names of those that do not.
 
     Two attributes can each be hidden while their combination is not, so pairs are compared too.
+    `finer` attributes are compared only on their own, and only where their groups are large enough.
     """
     joint = [_joint(first, second) for first, second in itertools.combinations(sensitive, 2)]
     kept, skipped = [], []
-    for attribute, (stratum, rows) in itertools.product(sensitive + joint, strata.items()):
+    for attribute, (stratum, rows) in itertools.product(
+        [*sensitive, *finer, *joint], strata.items()
+    ):
         counts = np.bincount(attribute.codes[rows], minlength=len(attribute.groups))
         present = np.flatnonzero(counts)
         # Of two groups, one against the rest says it all.
@@ -86,14 +106,13 @@ def comparisons_of(
     return kept, skipped
 
 
-def _binned(numbers: np.ndarray, bins: int) -> tuple[list[str], np.ndarray]:
-    edges = np.unique(np.quantile(numbers, np.arange(1, bins) / bins, method="lower"))
-    edges = edges[edges < numbers.max()]
-    if not len(edges):  # Most rows hold the greatest value.
-        edges = np.unique(numbers)[-2:-1]
-    shown = [np.format_float_positional(edge, trim="-") for edge in edges]
+def _binned(names: list[str], ranks: np.ndarray, bins: int) -> tuple[list[str], np.ndarray]:
+    """Ranges of about equal size, from the sorted values' `names` and each row's index in them."""
+    edges = np.quantile(ranks, np.arange(1, bins) / bins, method="lower")
+    edges = np.unique(np.minimum(edges, len(names) - 2))  # So that the last range is not empty.
+    shown = [names[edge] for edge in edges]
     middle = [f"over {low}, up to {high}" for low, high in itertools.pairwise(shown)]
-    return [f"up to {shown[0]}", *middle, f"over {shown[-1]}"], np.searchsorted(edges, numbers)
+    return [f"up to {shown[0]}", *middle, f"over {shown[-1]}"], np.searchsorted(edges, ranks)
 
 
 def _joint(first: Attribute, second: Attribute) -> Attribute:
@@ -109,5 +128,10 @@ def _pooled(name: str, groups: list[str], codes: np.ndarray) -> Attribute:
     rare = np.setdiff1d(np.flatnonzero(counts), kept)
     index = np.full(len(groups), len(kept))
     index[kept] = np.arange(len(kept))
-    pool = [] if not len(rare) else [groups[rare[0]] if len(rare) == 1 else RARE]
-    return Attribute(name, (*(groups[i] for i in kept), *pool), index[codes])
+    pool = [] if not len(rare) else [groups[rare[0]] if len(rare) == 1 else _RARE]
+    return Attribute(
+        name,
+        (*(groups[i] for i in kept), *pool),
+        index[codes],
+        tuple(groups[i] for i in rare if len(rare) > 1),
+    )

@@ -1,4 +1,4 @@
-"""What an encoder keeps and leaks, on rows that had no part in making or choosing it."""
+"""What an encoder keeps and leaks, on rows that were used neither to train nor to choose it."""
 
 import itertools
 from typing import NamedTuple
@@ -64,7 +64,7 @@ def audit(encoder: Encoder, problem: Problem, seed: int) -> Document:
         "features": target_scores(held_out.target, encoder.cells.chances[values[-1]]),
         "inputs": target_scores(held_out.target, beliefs[-1].target),
     }
-    return {"rows": len(held_out.x), "target": target, "leaks": leaks, "skipped": problem.skipped}
+    return {"rows": len(held_out.x), "target": target, "leaks": leaks, "limits": problem.limits}
 
 
 def _families(problem: Problem) -> list[list[int]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -25,10 +25,14 @@ class Source(NamedTuple):
     labels: pd.DataFrame
 
 
+def column_name(label: Any) -> str:
+    return label if isinstance(label, str) else f"x{label}"
+
+
 def as_data(x: Any, where: str = "X") -> Data:
     """An array of two axes is a table with the columns x0, x1, …. One of more is images."""
     if isinstance(x, pd.DataFrame):
-        frame = x.rename(columns=lambda name: name if isinstance(name, str) else f"x{name}")
+        frame = x.rename(columns=column_name)
         if frame.columns.has_duplicates:
             raise UserError(f"{where} has columns of the same name. Give each its own.")
         return frame.reset_index(drop=True)
@@ -40,7 +44,9 @@ def as_data(x: Any, where: str = "X") -> Data:
         return in_memory(
             Path(where).name, to_uint8(x, pixel_gain(x, where)).reshape(-1, *shape), {}
         )
-    return as_data(pd.DataFrame(x.astype(np.float32) if x.dtype == np.float16 else x))
+    frame = as_data(pd.DataFrame(x.astype(np.float32) if x.dtype == np.float16 else x))
+    cast(pd.DataFrame, frame).attrs["unnamed"] = x.shape[1]
+    return frame
 
 
 def open_source(source: str, columns: Collection[str]) -> Source:

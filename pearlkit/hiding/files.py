@@ -89,6 +89,6 @@ def write_folder(folder: Path, encoder: Encoder, audit: Document) -> None:
 
 
 def finished_folder(folder: Path) -> Path:
-    if not (folder / ENCODER).exists():
+    if not ((folder / ENCODER).exists() and (folder / AUDIT).exists()):
         raise UserError(f"{folder} holds no encoder. Name the folder that `hide` wrote.")
     return folder

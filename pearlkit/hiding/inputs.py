@@ -1,6 +1,7 @@
 """An encoder's inputs as arrays: a table's columns as numbers, or images as they are."""
 
 import dataclasses
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +9,16 @@ import pandas as pd
 import pyarrow as pa
 
 from pearlkit.errors import UserError, suggest
+from pearlkit.io.text import decode
 from pearlkit.schema import Numeric
 from pearlkit.schema.numbers import read_numbers
 from pearlkit.store.formats import Document
+from pearlkit.terminal import note
 
 _MOST_VALUES = 100  # In one column's one-hot code.
 _FEWEST_ROWS = 10  # That hold a value which gets a code of its own.
 _KNOTS = 16
+_DAY = 86_400
 _EMBEDDING_COLUMNS = 64  # With more numeric columns than this, each is only standardised.
 
 
@@ -25,6 +29,8 @@ class Cells(NamedTuple):
 
 def as_text(column: pd.Series) -> pd.Series:
     """Trimmed cells, with "" for a missing value."""
+    if column.dtype == object:
+        column = column.map(lambda cell: decode(cell) if isinstance(cell, bytes) else cell)
     return column.astype(str).where(column.notna(), "").str.strip().reset_index(drop=True)
 
 
@@ -39,13 +45,19 @@ def decimal_mark(column: pd.Series) -> str:
 
 
 def read_column(column: pd.Series, decimal: str) -> Cells:
-    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+    """Booleans count as 0 and 1, and ISO dates and durations as days, whatever their dtype."""
+    if pd.api.types.is_timedelta64_dtype(column):
+        column = column.dt.total_seconds() / _DAY
+    if pd.api.types.is_numeric_dtype(column):
         numbers = column.to_numpy(float, na_value=np.nan)
         numbers = np.where(np.isfinite(numbers), numbers, np.nan)
         return Cells(numbers, pd.Series("", range(len(column))).where(np.isnan(numbers)))
     text = as_text(column)
-    anything = Numeric(str(column.name), -1e300, 1e300, decimal=decimal)
-    numbers = read_numbers(pa.array(text.tolist(), pa.string()), anything, ",")
+    cells = pa.array(text.str.lower().replace({"false": "0", "true": "1"}).tolist(), pa.string())
+    numbers = read_numbers(cells, Numeric(str(column.name), -1e300, 1e300, decimal=decimal), ",")
+    if (dated := text.str.match(r"\d{4}-\d\d-\d\d").to_numpy(bool)).any():
+        dates = pd.to_datetime(text[dated], format="ISO8601", errors="coerce", utc=True)
+        numbers[dated] = (dates - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds() / _DAY
     return Cells(numbers, text.where(np.isnan(numbers)))
 
 
@@ -86,6 +98,8 @@ class ColumnCode:
     def encode(self, column: pd.Series) -> np.ndarray:
         cells = read_column(column, self.decimal)
         words = pd.Index(self.words).get_indexer(cells.words) if self.words else cells.numbers
+        if self.words and not self.spread and len(words) >= 20 and (words < 0).all():
+            _warn_of_strangers(self.name)
         filled = np.nan_to_num(cells.numbers, nan=self.centre)[:, None]
         parts = [
             words[:, None] == np.arange(len(self.words)),
@@ -101,6 +115,7 @@ class ColumnCode:
 @dataclasses.dataclass(frozen=True)
 class TableInputs:
     columns: tuple[ColumnCode, ...]
+    unnamed: int  # How many columns an array had, which are known only by their places; or 0.
 
     @classmethod
     def learn(cls, frame: pd.DataFrame) -> "TableInputs":
@@ -112,7 +127,9 @@ class TableInputs:
                 "Besides the target and the sensitive columns, no column holds numbers or values "
                 "that repeat, so there is nothing to encode. Add columns that predict the target."
             )
-        return cls(tuple(code for code in codes if code.width))
+        if unused := [code.name for code in codes if not code.width]:
+            note(f"Not used, as they hold no numbers and no common values: {', '.join(unused)}.")
+        return cls(tuple(code for code in codes if code.width), frame.attrs.get("unnamed", 0))
 
     @property
     def names(self) -> list[str]:
@@ -125,6 +142,8 @@ class TableInputs:
     def encode(self, frame: Any) -> np.ndarray:
         if not isinstance(frame, pd.DataFrame):
             raise UserError("This encoder was fitted to a table or to embeddings, not to images.")
+        if frame.attrs.get("unnamed", self.unnamed) != self.unnamed > 0:
+            raise UserError(f"The encoder was fitted to {self.unnamed} columns. Give just those.")
         if missing := [name for name in self.names if name not in frame]:
             raise UserError(
                 f"The data lacks column {missing[0]!r}, which the encoder reads."
@@ -133,7 +152,10 @@ class TableInputs:
         return np.hstack([code.encode(frame[code.name]) for code in self.columns])
 
     def to_json(self) -> Document:
-        return {"columns": [dataclasses.asdict(code) for code in self.columns]}
+        return {
+            "columns": [dataclasses.asdict(code) for code in self.columns],
+            "unnamed": self.unnamed,
+        }
 
 
 @dataclasses.dataclass(frozen=True)
@@ -155,7 +177,14 @@ Inputs = TableInputs | ImageInputs
 def inputs_from_json(document: Document) -> Inputs:
     if "shape" in document:
         return ImageInputs(tuple(document["shape"]))
-    return TableInputs(tuple(ColumnCode(**code) for code in document["columns"]))
+    return TableInputs(
+        tuple(ColumnCode(**code) for code in document["columns"]), document["unnamed"]
+    )
+
+
+@functools.cache
+def _warn_of_strangers(name: str) -> None:
+    note(f"Column {name!r} holds no value that training saw. Is it spelled in another way now?")
 
 
 def _common(values: pd.Series) -> list[Any]:

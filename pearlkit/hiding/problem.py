@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,9 +11,9 @@ import pandas as pd
 from pearlkit.errors import UserError
 from pearlkit.hiding.attributes import (
     FEWEST_ROWS,
-    RARE,
     Attribute,
     Comparison,
+    as_codes,
     attribute_of,
     comparisons_of,
 )
@@ -26,10 +27,7 @@ from pearlkit.terminal import note
 _TARGET_BINS, _SENSITIVE_BINS = 8, 10
 _SPLIT = (0.65, 0.8)  # Where training rows end, and where validation rows do.
 _MOST_ROWS = (130_000, 30_000, 100_000)  # In each split.
-_MOST_VALUES = (
-    4 * 10**8,
-    10**8,
-)  # In the training and validation inputs, which are held in memory.
+_MOST_VALUES = (4 * 10**8, 10**8)  # Held in memory, of training and validation inputs.
 _FEWEST_PEOPLE = 2  # On each side of a comparison, in each split.
 
 
@@ -43,7 +41,8 @@ class Options:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        require(0.5 <= self.max_leak <= 1, "max-leak", self.max_leak, "an AUC, from 0.5 to 1")
+        reason = "an AUC from 0.51 to 1; a smaller leak cannot be told from sampling noise"
+        require(0.51 <= self.max_leak <= 1, "max-leak", self.max_leak, reason)
         known = self.fairness in ("parity", "equalised-odds")
         require(known, "fairness", self.fairness, "parity or equalised-odds")
         require(self.cells is None or 2 <= self.cells <= 256, "cells", self.cells, "from 2 to 256")
@@ -54,7 +53,7 @@ class Problem(NamedTuple):
     inputs: Inputs
     target: Attribute
     comparisons: list[Comparison]
-    skipped: list[str]  # Comparisons with too few rows to hide or to audit.
+    limits: list[str]  # In words, what is neither hidden nor audited.
     train: Labelled
     validation: Labelled
     audit: Labelled  # One row for each person. Only the audit may read it.
@@ -95,10 +94,13 @@ def problem_of(
     strata = {"": np.ones(len(rows), bool)}
     if options.fairness == "equalised-odds":
         strata = {f"{goal.name} = {name}": goal.codes == i for i, name in enumerate(goal.groups)}
-    comparisons, skipped = comparisons_of(hidden, strata)
+    coded = filter(None, (as_codes(column.iloc[rows]) for _, column in sensitive.items()))
+    finer = [each._replace(name=f"{each.name} (exactly)") for each in coded]
+    comparisons, skipped = comparisons_of(hidden, strata, finer)
+    limits = _limits(hidden, skipped, len(target) - len(rows), unit is not None)
     sides = np.column_stack([comparison.sides for comparison in comparisons])
 
-    people = np.arange(len(rows)) if unit is None else as_text(unit.iloc[rows]).factorize()[0]
+    people = np.arange(len(rows)) if unit is None else _people(unit.iloc[rows])
     splits = split_by_person(people, np.random.default_rng(options.seed))
     splits = _capped(splits, data)
     fewest = np.min([(sides[part] == side).sum(0) for part in splits for side in (0, 1)], axis=0)
@@ -117,7 +119,7 @@ def problem_of(
     train, validation, audit = (
         Labelled(x, goal.codes[part], sides[part]) for x, part in zip(xs, splits, strict=True)
     )
-    return Problem(inputs, goal, comparisons, skipped, train, validation, audit)
+    return Problem(inputs, goal, comparisons, limits, train, validation, audit)
 
 
 def split_by_person(people: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
@@ -145,10 +147,45 @@ def _target(column: pd.Series) -> Attribute:
             f"The target {column.name!r} has {('no value', 'only one value')[values]}, so there "
             "is nothing to keep. Name a column that varies."
         )
-    target = attribute_of(column, _TARGET_BINS)
-    if target.groups == (RARE,):
+    target = as_codes(column)
+    if target is None or np.bincount(target.codes).min() < FEWEST_ROWS or target.pooled:
+        target = attribute_of(column, _TARGET_BINS)
+    classes = np.bincount(target.codes)[: -1 if target.pooled else None]
+    if (classes >= FEWEST_ROWS).sum() < 2:
         raise UserError(
-            f"No value of the target {column.name!r} has {FEWEST_ROWS} rows. "
+            f"The target {column.name!r} needs two values with {FEWEST_ROWS} rows each. "
             "Add rows, or name a column of classes or of numbers."
         )
     return target
+
+
+def _people(unit: pd.Series) -> np.ndarray:
+    names = as_text(unit)
+    if blank := (names == "").sum():
+        raise UserError(f"{blank:,} rows have a blank {unit.name!r}. Name each row's person.")
+    return names.factorize()[0]
+
+
+def _limits(hidden: list[Attribute], skipped: list[str], blank: int, by_person: bool) -> list[str]:
+    def some(names: Sequence[str]) -> str:
+        return "; ".join(names[:5]) + f"; and {len(names) - 5:,} more" * (len(names) > 5)
+
+    limits = [
+        f"{each.name} is hidden by ranges. Differences within a range are not audited."
+        for each in hidden
+        if each.binned
+    ]
+    limits += [
+        f"These values of {each.name} are hidden only as one pooled group: {some(each.pooled)}."
+        for each in hidden
+        if each.pooled
+    ]
+    if skipped:
+        limits.append(f"Too small to hide or to audit: {some(skipped)}.")
+    if len(hidden) > 2:
+        limits.append("Attributes are hidden alone and in pairs, not in larger combinations.")
+    if by_person:
+        limits.append("The audit is of one row. Several rows of one person together may tell more.")
+    if blank:
+        limits.append(f"{blank:,} rows with a blank target were left out.")
+    return limits

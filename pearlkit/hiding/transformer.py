@@ -1,5 +1,7 @@
 """`pearlkit hide` and `transform` as a scikit-learn transformer."""
 
+import json
+import secrets
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -12,11 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from pearlkit.errors import UserError
 from pearlkit.hiding import files
-from pearlkit.hiding.data import as_data, column_of
+from pearlkit.hiding.data import as_data, column_name, column_of
 from pearlkit.hiding.encoder import ENCODER, Encoder
 from pearlkit.hiding.fitting import fit
+from pearlkit.hiding.inputs import decimal_mark, read_column
 from pearlkit.hiding.problem import Options, problem_of
 from pearlkit.reports.hiding import summary
+from pearlkit.settings import require
 from pearlkit.store.formats import read_json
 
 
@@ -32,7 +36,7 @@ class Hider(TransformerMixin, BaseEstimator):
         fairness: "parity" hides the groups outright, "equalised-odds" within each class of `y`.
         cells: The most values that the features may take. By default 8, or twice the classes.
         unit: The column of `X` that names each row's person, if people have several rows.
-        random_state: Decides the split and the training.
+        random_state: An integer that decides the split and the training, or None for a new one.
 
     Attributes:
         audit_: What `audit.json` holds. `summary()` puts it in words.
@@ -46,7 +50,7 @@ class Hider(TransformerMixin, BaseEstimator):
         fairness: Literal["parity", "equalised-odds"] = Options.fairness,
         cells: int | None = Options.cells,
         unit: str | None = None,
-        random_state: int = Options.seed,
+        random_state: int | None = Options.seed,
     ) -> None:
         self.sensitive = sensitive
         self.max_leak = max_leak
@@ -58,26 +62,23 @@ class Hider(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sensitive_features: Any = None) -> Self:
         """`sensitive_features` holds a value, or a row of values, for each row of `X`.
 
-        A column of `X` that has the name of `y` or of a sensitive feature is not an input.
+        A column of `X` that merely repeats `y` or a sensitive feature is not an input.
         """
-        options = Options(self.max_leak, self.fairness, self.cells, self.random_state)
-        data = as_data(X)
-        names = [self.sensitive] if isinstance(self.sensitive, str) else list(self.sensitive or ())
-        columns = [column_of(data, name) for name in names]
+        options, data = self._options(), as_data(X)
+        columns = [column_of(data, name) for name in self._names()]
         if sensitive_features is not None:
             columns += [
-                column for _, column in _frame(sensitive_features, "sensitive", len(data)).items()
+                each for _, each in _frame(sensitive_features, "sensitive", len(data)).items()
             ]
         if not columns:
-            raise UserError(
-                "There is nothing to hide. Set `sensitive`, or pass `sensitive_features`."
-            )
+            raise UserError("There is nothing to hide. Set `sensitive` or `sensitive_features`.")
         sensitive, target = pd.concat(columns, axis=1), _frame(y, "y", len(data))
         if target.shape[1] != 1:
             raise UserError(f"y has {target.shape[1]} columns. Give one value for each row.")
-        unit = None if self.unit is None else column_of(data, self.unit)
+        unit = None if self.unit is None else column_of(data, column_name(self.unit))
         if isinstance(data, pd.DataFrame):
-            data = data.drop(columns=[*sensitive, *target, self.unit], errors="ignore")
+            labels = [target.iloc[:, 0], *columns, *([] if unit is None else [unit])]
+            data = data.drop(columns=[name for name in data if _repeats(data[name], labels)])
         problem = problem_of(data, target.iloc[:, 0], sensitive, unit, options)
         self.encoder_, self.audit_ = fit(problem, options)
         return self
@@ -99,7 +100,9 @@ class Hider(TransformerMixin, BaseEstimator):
     def save(self, folder: str | Path) -> None:
         """Write a new folder that `load` and `pearlkit transform` read."""
         check_is_fitted(self)
-        with files.claim_folder(Path(folder), self.get_params()):
+        # NumPy's numbers and pandas' indexes, as JSON.
+        config = json.loads(json.dumps(self.get_params(), default=lambda value: value.tolist()))
+        with files.claim_folder(Path(folder), config):
             files.write_folder(Path(folder), self.encoder_, self.audit_)
 
     @classmethod
@@ -112,11 +115,32 @@ class Hider(TransformerMixin, BaseEstimator):
         hider.audit_ = read_json(folder / files.AUDIT, "audit")
         return hider
 
+    def _options(self) -> Options:
+        seed = secrets.randbits(32) if self.random_state is None else self.random_state
+        require(isinstance(seed, int | np.integer), "random_state", seed, "an integer or None")
+        cells = None if self.cells is None else int(self.cells)
+        return Options(float(self.max_leak), self.fairness, cells, int(seed))
+
+    def _names(self) -> list[str]:
+        labels: Any = () if self.sensitive is None else self.sensitive
+        return [column_name(label) for label in ([labels] if np.isscalar(labels) else labels)]
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.input_tags.allow_nan = True
         tags.input_tags.string = tags.input_tags.categorical = True
         return tags
+
+
+def _repeats(column: pd.Series, labels: list[pd.Series]) -> bool:
+    def same(other: pd.Series, rows: slice) -> bool:
+        a, b = (
+            read_column(each.iloc[rows], decimal_mark(each.iloc[rows])) for each in (column, other)
+        )
+        same_words = a.words.dropna().tolist() == b.words.dropna().tolist()
+        return same_words and np.array_equal(a.numbers, b.numbers, equal_nan=True)
+
+    return any(same(label, slice(20)) and same(label, slice(None)) for label in labels)
 
 
 def _frame(values: Any, name: str, rows: int) -> pd.DataFrame:

@@ -13,9 +13,6 @@ from collections.abc import Iterable, Iterator
 
 from pearlkit.terminal import note
 
-# A cell has no limit: one that was cut short would have its inner lines read as rows.
-csv.field_size_limit(2**31 - 1)
-
 
 def read_records(
     lines: Iterator[str], separator: str, width: int, skip: int = 0, keep_blank: bool = False
@@ -27,6 +24,7 @@ def read_records(
     >>> list(read_records(iter(['1,"a\n', '2,b\n', '3\n']), ",", 2))
     [['1', '"a'], ['2', 'b'], None]
     """
+    csv.field_size_limit(2**31 - 1)  # A cell cut short would have its inner lines read as rows.
     lines = itertools.islice(lines, skip, None)
     ahead: deque[str] = deque()
     number, padding = skip, f" \t\n\x1a{separator}"  # DOS ends a file with \x1a.

@@ -47,9 +47,7 @@ def _findings(audit: Audit) -> list[str]:
         f"groups from the rest{among} with an AUC above {audit['certified_auc']:.3f}. Small groups "
         "have looser bounds. This is not differential privacy."
     ]
-    if skipped := audit["skipped"]:
-        more = f", and {len(skipped) - 5} more" * (len(skipped) > 5)
-        findings.append(f"Too small to hide or to audit: {'; '.join(skipped[:5])}{more}.")
+    findings += audit["limits"]
     if audit["leak_found"]:
         findings.append(
             f"WARNING: an attacker clearly beats the limit of {limit:g} on held-out rows. Do not "
@@ -79,9 +77,9 @@ def draw_trade_off(path: Path, audit: Audit) -> None:
     with figure(path, 5.8, 4, title) as canvas:
         axes = canvas.subplots()
         leaks, aucs = ([point[key] for point in curve] for key in ("leak", "auc"))
-        axes.plot(leaks, aucs, ".-", color=BLUE, label="encoders, on validation rows")
+        axes.plot(leaks, aucs, ".-", color=BLUE, label="encoders: estimated, before the audit")
         axes.plot(chosen["leak"], chosen["auc"], "o", color=ORANGE, markersize=9, label="chosen")
-        axes.plot(*dropped, "s", color=GREY, label="column just dropped")
+        axes.plot(*dropped, "s", color=GREY, label="column just dropped: audited")
         axes.axvline(audit["max_leak"], color=GREY, linestyle=":", label="--max-leak")
         axes.set_xlabel("Leak: best attacker's AUC on the worst-hidden group")
         axes.set_ylabel(f"AUC for {audit['target']['name']}")

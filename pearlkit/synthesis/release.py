@@ -2,6 +2,7 @@
 
 import dataclasses
 import shutil
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,6 @@ from pearlkit.synthesis.measuring import Budget, measure, save_measured
 from pearlkit.synthesis.model import Model
 from pearlkit.synthesis.private import PrivateImages, open_private
 from pearlkit.synthesis.statement import statement
-from pearlkit.training import CHECKPOINT
 
 GENERATOR = "generator.safetensors"
 
@@ -42,11 +42,11 @@ def synthesize(
     with claim(out, config, "confidential/config.json", last_output="public"):
         work = out / "confidential"
         journal = FileJournal(work / "journal")
-        answered = len(journal.entries())
         measured = measure(data, recipe, budget, journal)
-        if len(journal.entries()) > answered:  # A fit to lost answers would carry a second draw.
-            (work / CHECKPOINT).unlink(missing_ok=True)
-        model, _ = fit(measured, recipe, work)
+        # Named by its answers, so that a fit to lost ones is never resumed: it holds a second draw.
+        fitting = work / f"fit-{zlib.crc32(measured.embedding.total.tobytes()):08x}"
+        fitting.mkdir(exist_ok=True)
+        model, _ = fit(measured, recipe, fitting)
 
         staged, rng = work / "staged", np.random.default_rng()
         shutil.rmtree(staged, ignore_errors=True)

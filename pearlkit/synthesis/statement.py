@@ -34,7 +34,10 @@ def statement(
         "delta": budget.delta,
         "guarantee": guarantee,
         "neighbours": _NEIGHBOURS[neighbours],
-        "taken_as_public": [*public, "That the file is well formed, with no NaN or broken quotes."],
+        "taken_as_public": [
+            *public,
+            "That the file is well formed: no broken quotes, NaN pixels or mixed scales.",
+        ],
         "mu": total,
         "queries": [
             {

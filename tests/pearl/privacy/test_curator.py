@@ -80,15 +80,17 @@ def test_a_journal_is_replayed_without_the_rows_and_still_counts():
 
 def test_a_journal_keeps_to_one_kind_of_neighbours():
     journal = pearl.MemoryJournal()
+    other = curator_of(journal=journal, neighbours="replace")
     curator_of(journal=journal).measure(SUM, 0.5)
     with pytest.raises(ValueError, match="neighbours"):
-        curator_of(journal=journal, neighbours="replace")
+        other.measure(SUM.replace(name="other"), 0.5)
 
 
 def test_threads_cannot_spend_one_budget_twice():
-    slow = curator_of().view(lambda batch: time.sleep(0.1) or batch)
+    journal = pearl.MemoryJournal()
+    slow = [curator_of(journal=journal).view(lambda b: time.sleep(0.1) or b) for _ in range(4)]
     with ThreadPoolExecutor(4) as pool:
-        asked = [pool.submit(slow.measure, SUM.replace(name=name), 1.0) for name in "abcd"]
+        asked = [pool.submit(slow[i].measure, SUM.replace(name=str(i)), 1.0) for i in range(4)]
     assert sum(isinstance(each.exception(), pearl.BudgetError) for each in asked) == 3
 
 

@@ -106,15 +106,18 @@ def test_transform_refuses_what_it_cannot_read(hidden, tmp_path, cli):
         ("--target hired --sensitive sex --unit nobody", "no column named 'nobody'"),
         ("--target sex --sensitive sex", "both kept and hidden"),
         ("--target planet --sensitive sex", "only one value"),
+        ("--target twin --sensitive sex", "two values with 50 rows"),
+        ("--target hired --sensitive sex --unit card", "993 rows have a blank 'card'"),
         ("--target hired --sensitive twin", "too small to audit"),
         ("--target hired --sensitive planet", "too small to audit"),
         ("--target hired --sensitive sex --unit town", "too few people"),
-        ("--target hired --sensitive sex --max-leak 0.1", "from 0.5 to 1"),
-        ("--target hired --sensitive sex --max-leak nan", "from 0.5 to 1"),
+        ("--target hired --sensitive sex --max-leak 0.1", "from 0.51 to 1"),
+        ("--target hired --sensitive sex --max-leak nan", "from 0.51 to 1"),
     ],
 )
 def test_a_mistake_writes_nothing(tmp_path, cli, words, message):
     table = FRESH[:1000].assign(planet="Earth", twin=np.arange(1000) < 7)
+    table["card"] = np.where(table.twin, "A1", "")
     table.to_csv(tmp_path / "people.csv", index=False)
     status, _, error = cli("hide", tmp_path / "people.csv", *words.split(), "--out", tmp_path / "o")
     assert message in error
@@ -122,7 +125,10 @@ def test_a_mistake_writes_nothing(tmp_path, cli, words, message):
 
 
 def test_the_transformer_works_in_a_pipeline_and_a_looser_limit_buys_accuracy(hidden, tmp_path):
-    table, hider = people(12_000, seed=0), Hider("sex", max_leak=0.8)
+    table, hider = (
+        people(12_000, seed=0),
+        Hider("sex", max_leak=np.float64(0.8), random_state=np.int64(0)),
+    )
     with pytest.raises(NotFittedError):
         hider.transform(table)
     pipeline = make_pipeline(clone(hider).set_output(transform="pandas"), LogisticRegression())
@@ -184,8 +190,17 @@ def test_images_whose_target_owes_nothing_to_the_groups_lose_nothing():
         hider.transform(images[:, :4])
 
 
+def test_an_array_keeps_its_width_and_its_labels_are_no_inputs():
+    table = people(2000, seed=0)
+    x = np.column_stack([table.skill, table.sex == "F", table.hired == "yes"])
+    hider = Hider(cells=2).fit(x, x[:, 2] == 1, sensitive_features=x[:, 1].astype(int))
+    assert hider.encoder_.inputs.names == ["x0"]
+    with pytest.raises(UserError, match="fitted to 3 columns"):
+        hider.transform(np.hstack([x, x]))
+
+
 def test_it_says_so_when_the_target_cannot_be_kept():
     table = people(4000, seed=0)
-    hider = Hider("sex").fit(table[["height", "sex"]], (table.height > 170).rename("tall"))
+    hider = Hider("sex").fit(table[["height", "sex"]], table.height > 170)
     assert "cannot be kept without the leak" in hider.summary().replace("\n", " ")
     assert leak(hider.transform(FRESH), FRESH.sex == "F") < 0.56

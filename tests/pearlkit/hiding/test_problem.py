@@ -4,7 +4,7 @@ import pytest
 
 from pearlkit.hiding.attributes import attribute_of, comparisons_of
 from pearlkit.hiding.inputs import TableInputs
-from pearlkit.hiding.problem import split_by_person
+from pearlkit.hiding.problem import Options, problem_of, split_by_person
 
 
 def attribute(name, values):
@@ -27,6 +27,35 @@ def test_a_quantity_is_cut_at_its_quantiles_and_keeps_its_words():
 def test_a_quantity_that_is_mostly_one_value_still_has_two_groups(common):
     found = attribute("cost", [common] * 3000 + list(range(1, 201)))
     assert sorted(np.bincount(found.codes)) == [200, 3000]
+
+
+def test_equal_numbers_are_one_group_and_dates_are_quantities():
+    assert attribute("a", ["1", "0", "1.0", "0.0"] * 50).groups == ("0", "1")
+    days = pd.date_range("2020-01-01", periods=1000)
+    for column in (days, days.astype(str)):
+        assert attribute("born", column).groups == ("up to 2021-05-14", "over 2021-05-14")
+    assert attribute("a", [b"caf\xe9", b"tea"] * 50).groups == ("café", "tea")
+
+
+def test_a_few_dozen_codes_are_hidden_one_by_one_and_what_is_not_is_said():
+    rows = np.arange(4800)
+    region = pd.DataFrame({"region": rows % 24, "guild": np.minimum(rows // 40, 2)})
+    found = problem_of(
+        pd.DataFrame({"x": rows}), pd.Series(rows % 30, name="y"), region, None, Options()
+    )
+    assert len(found.target.groups) == 30
+    assert "region (exactly) = 7" in [comparison.name for comparison in found.comparisons]
+    assert "region is hidden by ranges" in found.limits[0]
+    assert found.limits[1].endswith("pooled group: 0; 1.")
+
+
+def test_booleans_read_the_same_in_any_spelling():
+    truth = pd.DataFrame({"x": [True, False] * 20})
+    inputs = TableInputs.learn(truth)
+    for cells in ([1, 0], ["TRUE", "false"], ["1", "0"]):
+        np.testing.assert_array_equal(
+            inputs.encode(pd.DataFrame({"x": cells})), inputs.encode(truth[:2])
+        )
 
 
 def test_several_attributes_are_also_compared_in_pairs():
