@@ -6,7 +6,7 @@
 
 This is the setting of Table 1a and Figure 1 in Deka and Sutherland (2022). The paper gives no layer
 widths, value pairs or m, so those are ours. By default the data is a procedural look-alike of 3D
-Shapes, and the objective is one that does not saturate.
+Shapes, and the objective is a difference of plain MMDs, which does not saturate and hides best.
 """
 
 from ml_collections import ConfigDict
@@ -26,8 +26,9 @@ def get_config() -> ConfigDict:
         {"attribute": "scale", "values": (1, 6)},
     )
 
-    config.objective = "non_saturating"  # Or "published": sensitive power less target power.
-    # experiments/ablations.py has the others, each of which drops one of the paper's parts.
+    # "published" is sensitive power less target power, and "non_saturating" is that with losses
+    # which keep their gradient. pearlkit/experiments/ablations.py has three more.
+    config.objective = "plain_mmd"
     config.sensitive_weight = 8.0  # In the non-saturating objective.
     config.m = 256  # The size of the tests whose power is optimised.
     config.first_m = 0  # If not 0, m starts here and rises over the first half of training.

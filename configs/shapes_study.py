@@ -49,6 +49,7 @@ def get_config() -> ConfigDict:
         "m = 16": {"m": 16},
         "m from 4 to 1024": {"first_m": 4, "m": 1024},
         "plain MMD": {"objective": "plain_mmd"},
+        "non-saturating": {"objective": "non_saturating"},
     }
 
     # The paper's estimated power, empirical power and SVM accuracy.

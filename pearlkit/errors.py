@@ -13,11 +13,12 @@ class UserError(ValueError):
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or nothing if none is near.
 
-    >>> suggest("incom", ["age", "income"])
-    " Did you mean 'income'?"
+    >>> suggest("incom", ["AGE", "INCOME"])
+    " Did you mean 'INCOME'?"
     """
-    nearest = difflib.get_close_matches(name, list(known), n=1)
-    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+    spellings = {each.casefold(): each for each in known}
+    nearest = difflib.get_close_matches(name.casefold(), spellings, n=1)
+    return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

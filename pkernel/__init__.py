@@ -20,7 +20,7 @@ from pkernel.deep import DeepKernel, GaussianKernel
 from pkernel.featurizers import ConvFeaturizer, MLPFeaturizer
 from pkernel.kernels import gaussian_kernel, median_distance
 from pkernel.mmd import mmd2_u, mmd2_unbiased
-from pkernel.objectives import NonSaturating, Objective, Published
+from pkernel.objectives import NonSaturating, Objective, PlainMMD, Published
 from pkernel.penalty import PenaltyInfo, init_penalty, power_penalty
 from pkernel.permutations import permutation_threshold
 from pkernel.power import PowerEstimate, estimate_power
@@ -42,6 +42,7 @@ __all__ = [
     "NonSaturating",
     "Objective",
     "PenaltyInfo",
+    "PlainMMD",
     "PowerEstimate",
     "Published",
     "TwoSampleResult",

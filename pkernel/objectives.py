@@ -42,6 +42,23 @@ class Published:
 
 
 @dataclasses.dataclass(frozen=True)
+class PlainMMD:
+    """Sensitive MMD² less target MMD². It never saturates, and ignores the variance and m.
+
+    The target's term draws the features towards one point for each of its groups, which leaves
+    little else to see. Without that term, as in `power_penalty`, a faint kernel can pass for blind.
+    """
+
+    lengthscales: tuple[float, ...] = (1.0,)
+
+    def hide(self, sensitive: PowerEstimate) -> jax.Array:
+        return sensitive.mmd2.mean()
+
+    def keep(self, target: PowerEstimate) -> jax.Array:
+        return -target.mmd2
+
+
+@dataclasses.dataclass(frozen=True)
 class NonSaturating:
     """Losses that keep their gradient where the power is 0 or 1.
 

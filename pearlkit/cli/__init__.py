@@ -1,5 +1,6 @@
 """The `pearlkit` command. It only parses arguments, and imports the work when it is asked for."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -11,6 +12,10 @@ __all__ = ["main"]
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. A user's mistake ends in one message and the status 2."""
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # Results hold ε and users' text; a locale may not.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         commands.dispatch(list(sys.argv[1:] if argv is None else argv))
     except UserError as error:

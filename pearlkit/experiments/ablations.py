@@ -25,7 +25,7 @@ _FLOOR = 1e-8  # The paper asks for "a small positive λ". This is that of Liu e
 
 @dataclasses.dataclass(frozen=True)
 class _Difference:
-    """Some figure of the sensitive pair, less that of the target pair."""
+    """The published loss, with a constant floor or with no gradient through the threshold."""
 
     name: Name
     lengthscales: tuple[float, ...] = (1.0,)
@@ -39,10 +39,8 @@ class _Difference:
     def _figure(self, test: PowerEstimate) -> jax.Array:
         if self.name == "constant_floor":
             return norm.cdf(test.margin / jnp.sqrt(jnp.maximum(test.unfloored_variance, _FLOOR)))
-        if self.name == "fixed_threshold":
-            margin = test.mmd2 - jax.lax.stop_gradient(test.mmd2 - test.margin)
-            return norm.cdf(margin / jnp.sqrt(test.variance))
-        return test.mmd2
+        margin = test.mmd2 - jax.lax.stop_gradient(test.mmd2 - test.margin)
+        return norm.cdf(margin / jnp.sqrt(test.variance))
 
 
 def biased_terms(gram: jax.Array, groups: jax.Array) -> pkernel.VarianceTerms:
@@ -57,6 +55,8 @@ def objective_of(name: Name, sensitive_weight: float) -> tuple[pkernel.Objective
     match name:
         case "non_saturating":
             return pkernel.NonSaturating(weight=sensitive_weight), pkernel.variance_terms
+        case "plain_mmd":
+            return pkernel.PlainMMD(), pkernel.variance_terms
         case "published":
             return pkernel.Published(), pkernel.variance_terms
         case "biased_variance":

@@ -87,6 +87,9 @@ def _arrays(path: Path) -> Source:
     wide = [name for name in wide if name in ("images", "embeddings")] or wide
     if len(wide) != 1:
         raise UserError(f"{path} must hold one array named 'images' or 'embeddings'. Rename it.")
-    data = as_data(arrays.pop(wide[0]), str(path))
+    values = arrays.pop(wide[0])
+    data = as_data(values, str(path))
+    if values.dtype.kind == "f" and (missing := np.count_nonzero(~np.isfinite(values))):
+        note(f"Warning: {path} holds {missing:,} NaNs or infinities, which are read as unknown.")
     vectors = {n: a.ravel() for n, a in arrays.items() if a.shape in ((len(data),), (len(data), 1))}
     return Source(data, pd.DataFrame(vectors))

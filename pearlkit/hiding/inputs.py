@@ -128,7 +128,7 @@ class TableInputs:
                 "that repeat, so there is nothing to encode. Add columns that predict the target."
             )
         if unused := [code.name for code in codes if not code.width]:
-            note(f"Not used, as they hold no numbers and no common values: {', '.join(unused)}.")
+            note(f"Not used, for want of numbers, YYYY-MM-DD dates or common values: {unused}.")
         return cls(tuple(code for code in codes if code.width), frame.attrs.get("unnamed", 0))
 
     @property

@@ -120,8 +120,7 @@ def match_header(schema: Schema, header: Sequence[str]) -> Schema:
     missing = [name for name in columns if name not in header]
     extra = [name for name in header if name not in columns]
     if missing:
-        same = [name for name in extra if name.casefold() == missing[0].casefold()]
-        hint = f" Did you mean {same[0]!r}?" if same else suggest(missing[0], extra)
+        hint = suggest(missing[0], extra)
         raise UserError(
             f"The schema has {_columns(missing)}, which the file lacks.{hint} "
             "Spell each name as the file's header does, or remove it from the schema."

@@ -26,7 +26,8 @@ def rejections(features, groups):
 
 
 @pytest.mark.parametrize(
-    ("objective", "m"), [(pkernel.NonSaturating(), 128), (pkernel.Published(), 4)]
+    ("objective", "m"),
+    [(pkernel.NonSaturating(), 128), (pkernel.PlainMMD(), 128), (pkernel.Published(), 4)],
 )
 def test_training_blinds_the_kernel_and_keeps_the_target(objective, m):
     kernel = pkernel.DeepKernel(pkernel.MLPFeaturizer((16,), 4))

@@ -24,7 +24,7 @@ def test_main_hides_colour_and_prints_the_table(tmp_path):
     small |= {"validation_images": 64, "test_images": 512, "trials": 100, "train_images": 2000}
     words = [sys.executable, ROOT / "main.py", *config("shapes", **small), f"--workdir={tmp_path}"]
     printed = subprocess.check_output(words, text=True, encoding="utf-8")
-    for text in ("look-alike", "non_saturating", "Emp. power", "wall_hue"):
+    for text in ("look-alike", "plain_mmd", "Emp. power", "wall_hue"):
         assert text in printed
     table = results(tmp_path)["table"]
     assert "look-alike" in results(tmp_path)["data"]
