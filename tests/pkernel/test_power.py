@@ -39,15 +39,15 @@ def test_the_threshold_is_the_null_quantile_of_the_scaled_u_statistic(n_x, n_y):
 def test_equation_1_predicts_the_power_of_a_test_of_another_size():
     def p_value(key):
         x, _ = shifted(key, 60, 60, 0.4)
-        return pkernel.permutation_test(key, x[:60], x[60:], 1.0, 99).p_value
+        return pkernel.permutation_test(key, x[:60], x[60:], 1.0, 499).p_value
 
     def estimate(key):
-        x, groups = shifted(key, 600, 600, 0.4)
+        x, groups = shifted(key, 1000, 1000, 0.4)
         return pkernel.estimate_power(key, gram_of(x), groups, m=60).power
 
     empirical = np.mean(over_keys(p_value, 1000) <= 0.05 + 1e-6)
     assert 0.4 < empirical < 0.8
-    assert over_keys(estimate, 12).mean() == pytest.approx(float(empirical), abs=0.08)
+    assert over_keys(estimate, 40).mean() == pytest.approx(float(empirical), abs=0.08)
 
 
 @pytest.mark.parametrize("lengthscale", [1.0, 100.0])
