@@ -1,11 +1,13 @@
 import json
 import shutil
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
 
 import pearl
+from pearl.privacy.noise import ExactNoise
 from pearlkit.cli import main
 from pearlkit.schema import count_invalid, read_schema
 from pearlkit.store.formats import read_arrays
@@ -141,7 +143,11 @@ def test_a_table_needs_a_schema(clinic, tmp_path, cli):
 
 
 @pytest.mark.parametrize("rows", [0, 3])
-def test_too_few_rows_are_refused_on_a_booked_count(clinic, tmp_path, cli, rows):
+def test_too_few_rows_are_refused_on_a_booked_count(clinic, tmp_path, cli, monkeypatch, rows):
+    # Unseeded noise would pass the threshold once in 740 runs.
+    monkeypatch.setattr(
+        ExactNoise, "add_gaussian", pearl.KeyedNoise(jax.random.key(0)).add_gaussian
+    )
     small = shutil.copytree(clinic, tmp_path / "small")
     read(clinic / "train.csv.gz")[:rows].to_csv(small / "train.csv.gz", index=False)
     status, _, error = cli(*command(small, tmp_path / "out", "--epsilon", 0.1))
