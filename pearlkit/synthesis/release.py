@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pearlkit.errors import UserError
+from pearlkit.io.shapes import LOOKALIKE
 from pearlkit.reports.images import draw_grid
 from pearlkit.store.files import fingerprint, move, require_new
 from pearlkit.store.folders import claim
@@ -59,7 +60,9 @@ def synthesize(
         write_json(staged / "privacy.json", "privacy", claims)
         if isinstance(model.domain, ImageDomain):
             images, labels = model.domain.decode(model.sample(1000, rng))
-            draw_grid(staged / "samples.png", images, labels, f"Synthetic, ε = {budget.epsilon:g}")
+            origin = ", from a look-alike of 3D Shapes" * (source == LOOKALIKE)
+            title = f"Synthetic, ε = {budget.epsilon:g}{origin}"
+            draw_grid(staged / "samples.png", images, labels, title)
         move(staged, out / "public")
     return out / "public" / synthetic
 

@@ -38,7 +38,7 @@ def test_the_noise_has_the_scale_that_was_booked(neighbours, factor, noise):
     expected = 3.7306 * 2 * 3 * factor
     assert measurement.sigma == pytest.approx(expected, rel=1e-4)
     assert journal.entries()[0].mu == pytest.approx(0.5 / 3.7306, rel=1e-4)
-    assert stats.kstest(measurement.total.ravel(), "norm", (0, expected)).pvalue > 1e-8
+    assert stats.kstest(measurement.total.ravel() / expected, "norm").pvalue > 1e-8
     assert measurement.total.std() == pytest.approx(expected, rel=0.05)
 
 
