@@ -71,7 +71,7 @@ def column_of(data: Data, name: str) -> pd.Series:
 def frames_of(table: Table) -> Iterator[pd.DataFrame]:
     """The table's rows. One with the wrong number of fields keeps its place, with blank cells."""
     malformed = 0
-    yield pd.DataFrame({name: [] for name in table.header}, dtype=str)
+    yield table.empty()
     for frame in track(table.batches(keep_blank=True), "Reading rows"):
         broken = frame.iloc[:, 0] == MALFORMED
         frame[broken] = ""

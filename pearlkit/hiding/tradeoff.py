@@ -54,12 +54,16 @@ def trade_off(
     some = Labelled(*(array[: _MOST_SCORES // count] for array in train))
     plans = [(count, strictness) for strictness in _STRICTNESS]
     plans += [(fewer, _COARSE_STRICTNESS) for fewer in sorted({count // 2, 2} - {1, count})]
-    fitted = []
-    for size, strictness in track(plans, "Hiding"):
-        start = first_weights(some.x[:, : len(classes)], comparisons, size, options.seed)
-        fitted.append(np.asarray(fit_weights(start, some.x, some.sides, strictness)))
+    starts = {
+        size: first_weights(some.x[:, : len(classes)], comparisons, size, options.seed)
+        for size in dict(plans)
+    }
+    fitted = [
+        np.asarray(fit_weights(starts[size], some.x, some.sides, strictness))
+        for size, strictness in track(plans, "Hiding")
+    ]
     points = []
-    for i, weights in enumerate([*fitted, start[:, :1]]):
+    for i, weights in enumerate([*fitted, starts[count][:, :1]]):
         cells = _populated(weights, train, len(classes))
         chances = cells.chances[cells.values_of(validation.x)]
         log_loss = -np.log(chances[np.arange(len(chances)), validation.target] + 1e-3).mean()

@@ -37,6 +37,10 @@ class Table:
     path: Path
     dialect: Dialect | None  # None for Parquet.
 
+    def empty(self) -> pd.DataFrame:
+        """A batch of no rows, for a reader that needs one even from a header alone."""
+        return pd.DataFrame({name: [] for name in self.header}, dtype=str)
+
     def batches(self, size: int = 8192, keep_blank: bool = False) -> Iterator[pd.DataFrame]:
         """Stream the rows from the first, up to `size` at a time. Every cell is a `str`.
 

@@ -90,7 +90,7 @@ class PrivateTable:
     needs_threshold = False  # The schema declares every value.
 
     def batches(self) -> Iterator[pearl.Record]:
-        yield self._encode(pd.DataFrame({name: [] for name in self.table.header}, dtype=str))
+        yield self._encode(self.table.empty())
         yield from map(self._encode, track(self.table.batches(), "Reading rows"))
 
     def classes(self, curator: pearl.Curator, rows: float, share: float, delta: float) -> Classes:
