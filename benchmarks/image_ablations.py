@@ -23,8 +23,9 @@ from pearlkit.evaluation.classifiers import accuracy
 from pearlkit.evaluation.fidelity import fidelity, lenet_features
 from pearlkit.experiments.runs import once, slug
 from pearlkit.io.images import in_memory
+from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.fitting import fit
-from pearlkit.synthesis.measuring import Budget, measure
+from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.private import PrivateImages
 from pearlkit.synthesis.recipes import IMAGES, ImageRecipe
 

@@ -10,14 +10,13 @@ Finished runs in --out are kept, and are not made again.
 import argparse
 import functools
 import json
-import os
 import shlex
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
+from commands import timed
 
 from pearlkit.evaluation.classifiers import accuracy
 from pearlkit.evaluation.fidelity import Features, fidelity, lenet_features
@@ -36,13 +35,7 @@ def lenet(source: str) -> Features:
 
 def synthesize(source: str, epsilon: float, out: Path, rows: int = 60_000) -> dict[str, float]:
     words = ["synthesize", source, "--epsilon", epsilon, "--delta", 1e-5, "--rows", rows]
-    command = [sys.executable, "-m", "pearlkit", *map(str, words), "--out", str(out)]
-    start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit("pearlkit synthesize failed.")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return {"seconds": time.perf_counter() - start, "gigabytes": usage.ru_maxrss * unit / 1e9}
+    return timed(sys.executable, "-m", "pearlkit", *words, "--out", out)
 
 
 def accuracies(source: str, path: Path, scorer: str | None) -> dict[str, float]:

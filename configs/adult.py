@@ -1,9 +1,12 @@
-"""PEARL as published (Liew, Takahashi and Ueno 2022), on the Adult table at ε = 1.
+"""The PEARL slides' Table 2 and histogram (Liew, Takahashi and Ueno 2022), on Adult at ε = 1.
 
+    python main.py --config=configs/adult.py --config.data=adult_pearl.npz
     python main.py --config=configs/adult.py --config.data=FOLDER
 
-FOLDER holds Adult (Becker and Kohavi, UCI repository) as two files with a header, and its schema
-(docs/tables.md) with `income` as the target. Any other table in that form works too.
+The first is the authors' rebalanced split of Adult (Becker and Kohavi, UCI repository): the four
+arrays under tabular/data in github.com/spliew/pearl, saved by `numpy.savez` as xtrain, ytrain,
+xtest and ytest. FOLDER holds any table as two files with a header, and its schema (docs/tables.md)
+with a categorical target.
 """
 
 import runpy
@@ -14,10 +17,14 @@ from ml_collections import ConfigDict
 
 def get_config() -> ConfigDict:
     config = runpy.run_path(str(Path(__file__).with_name("mnist.py")))["get_config"]()
-    config.data = "data/adult"
-    config.train_file = "train.csv.gz"
+    del config.lenet_steps
+    config.experiment = "pearl_table_study"
+    config.data = "data/adult_pearl.npz"
+    config.train_file = "train.csv.gz"  # These three are in FOLDER.
     config.test_file = "test.csv.gz"
     config.schema = "domain.json"
+    config.histogram = "marital-status"  # Gets a picture of its own, if it is a categorical column.
+    config.merf_lengthscale = 14**0.5  # As if each of 14 columns added 1 to a squared distance.
 
     config.recipe.frequencies = 500
     config.recipe.noise = 10

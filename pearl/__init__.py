@@ -20,6 +20,7 @@ from pearl.characteristic import (
 )
 from pearl.critic import FrequencyCritic
 from pearl.generators import ConditionalGenerator, Generator
+from pearl.marginals import Marginal
 from pearl.networks import ImageNetwork, TableNetwork
 from pearl.privacy.accounting import compose, gaussian_delta, gaussian_mu, gaussian_sigma
 from pearl.privacy.curator import BudgetError, Curator
@@ -37,6 +38,7 @@ __all__ = [
     "ImageNetwork",
     "Journal",
     "KeyedNoise",
+    "Marginal",
     "Measurement",
     "MemoryJournal",
     "Query",

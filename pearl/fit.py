@@ -31,7 +31,7 @@ from jax.typing import ArrayLike
 
 from pearl import checks
 from pearl.critic import CriticState, FrequencyCritic
-from pearl.generators import Generator, Variables
+from pearl.generators import Fittable, Variables
 from pearl.queries import Measurement
 
 __all__ = ["Info", "State", "init", "step"]
@@ -52,7 +52,7 @@ class Info(NamedTuple):
 def init(
     key: jax.Array,
     *,
-    generator: Generator,
+    generator: Fittable,
     optimizer: optax.GradientTransformation,
     critic: FrequencyCritic | None = None,
 ) -> State:
@@ -67,7 +67,7 @@ def step(
     measurements: Sequence[Measurement],
     rows: ArrayLike,
     *,
-    generator: Generator,
+    generator: Fittable,
     optimizer: optax.GradientTransformation,
     critic: FrequencyCritic | None = None,
     prior: Callable[[Any], jax.Array] | None = None,

@@ -14,14 +14,18 @@ from pearl.queries import Query, Record
 Variables = dict[str, Any]  # "params" are fitted by gradient. Any other collection is carried.
 
 
-class Generator(Protocol):
+class Fittable(Protocol):
+    """What `pearl.fit` needs of a generator."""
+
     def init(self, key: jax.Array) -> Variables: ...
 
     def answers(
-        self, key: jax.Array, variables: Variables, queries: Sequence[Query]
+        self, key: jax.Array, variables: Variables, queries: Sequence[Any]
     ) -> tuple[list[jax.Array], Variables]:
         """Each query's (num_cells, d) expected sum for one record, and the updated variables."""
 
+
+class Generator(Fittable, Protocol):
     def sample(self, key: jax.Array, variables: Variables, labels: jax.Array) -> jax.Array:
         """One `x` for each of the (n,) labels."""
 

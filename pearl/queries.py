@@ -86,8 +86,8 @@ class Query:
 class Measurement(NamedTuple):
     """A query's noised sum. It is safe to publish, and so is all that is computed from it."""
 
-    query: Query
-    total: np.ndarray  # (num_cells, d)
+    query: Any  # A `Query`, a `Marginal`, or any other that a generator can answer.
+    total: np.ndarray  # (num_cells, d), or a marginal's shape.
     sigma: float  # The noise's standard deviation in each entry.
 
 

@@ -58,6 +58,8 @@ def test_fitting_and_sampling_cannot_reach_the_rows():
         "pearlkit.synthesis.model",
         "pearl.fit",
         "pearl.images",
+        "pearlkit.synthesis.table_model",
+        *(f"pearl.tables.{name}" for name in ("mixture", "tiles", "sampling", "critic")),
     )
     pairs = imports("pearl") + imports("pearlkit.synthesis")
     used = {used for user, used in pairs if within(user, *beyond_the_wall)}

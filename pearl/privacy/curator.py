@@ -10,6 +10,7 @@ Everything that a curator returns is, taken together, (ε, δ)-differentially pr
 
 import collections
 import copy
+import functools
 import math
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -18,10 +19,11 @@ from typing import Any, Literal
 import numpy as np
 from scipy import special
 
+from pearl.marginals import Marginal
 from pearl.privacy import accounting
 from pearl.privacy.journal import Entry, Journal
 from pearl.privacy.noise import ExactNoise, Noise, discrete_scale
-from pearl.privacy.sums import GRID, grid_sum
+from pearl.privacy.sums import GRID, Tally, grid_sum
 from pearl.queries import Measurement, Query
 
 Neighbours = Literal["add-remove", "replace"]
@@ -74,7 +76,7 @@ class Curator:
             raise ValueError(f"threshold_delta must be in [0, delta), not {threshold_delta}.")
         if neighbours not in _CHANGES:
             raise ValueError(f"neighbours must be one of {list(_CHANGES)}, not {neighbours!r}.")
-        self._batches, self._journal = batches, journal
+        self._batches, self._tally, self._journal = batches, Tally(batches), journal
         self._mu = accounting.gaussian_mu(epsilon, float(delta) - float(threshold_delta))
         self._threshold_delta = float(threshold_delta)
         self._neighbours, self._changes = neighbours, _CHANGES[neighbours]
@@ -88,17 +90,24 @@ class Curator:
         asked = (entry.mu for entry in self._journal.entries() if entry.name in self._asked)
         return max(1 - (accounting.compose(asked) / self._mu) ** 2, 0.0)
 
-    def view(self, rewrite: Callable[[Any], Any]) -> "Curator":
+    def sigma(self, share: float) -> float:
+        """The noise that this share would put on a count."""
+        return self._changes / self._cost(share)
+
+    def view(self, rewrite: Callable[[Any], Any], keep: bool = False) -> "Curator":
         """This curator, with its budget and journal, over batches that `rewrite` has changed.
 
         `rewrite` is trusted. It must turn each record, on its own, into one record or none, and
-        never raise because of one: an error is an answer that no one has booked.
+        never raise because of one: an error is an answer that no one has booked. With `keep`
+        the rewritten batches stay in memory after the first pass.
         """
         view = copy.copy(self)
-        view._batches = lambda: map(rewrite, self._batches())
+        kept = functools.cache(lambda: list(map(rewrite, self._batches())))
+        view._batches = kept if keep else lambda: map(rewrite, self._batches())
+        view._tally = Tally(view._batches)
         return view
 
-    def measure(self, query: Query, share: float) -> Measurement:
+    def measure(self, query: Query | Marginal, share: float) -> Measurement:
         """The query's sum over all records, each clipped to the query's bound, plus noise.
 
         A record moves the integer sum by at most GRID, and `discrete_scale` makes that cost μ.
@@ -107,7 +116,10 @@ class Curator:
         scale = discrete_scale(self._changes * GRID, mu)
 
         def answer() -> tuple[np.ndarray, tuple[str, ...]]:
-            total = grid_sum(query, self._batches())
+            if isinstance(query, Marginal):
+                total = GRID * self._tally([query])[0]
+            else:
+                total = grid_sum(query, self._batches())
             return self._noise.add_gaussian(query.name, total, scale) * step, ()
 
         entry = self._book(query.name, "sum", mu, 0.0, query.bound, answer)
@@ -151,17 +163,54 @@ class Curator:
         guesses = [np.rint(np.asarray(guess, float) / _step(query)) for query, guess in candidates]
         if not all(np.linalg.norm(guess) < 2.0**60 for guess in guesses):
             raise ValueError("A guess holds a NaN, an infinity or an impossibly large number.")
-        mu = self._cost(share)
-        scale = 2 * self._changes * GRID / accounting.exponential_epsilon(mu)
 
         def score(query: Query, guess: np.ndarray) -> int:
             total = grid_sum(query, self._batches())
             errors = total - guess.astype(np.int64).reshape(total.shape)
             return math.isqrt(sum(error * error for error in errors.ravel().tolist()))
 
+        queries = [query for query, _ in candidates]
+        return self._choose(name, lambda: list(map(score, queries, guesses)), share)
+
+    def choose_marginal(
+        self,
+        name: str,
+        candidates: Sequence[tuple[Marginal, np.ndarray, float]],
+        tolerance: float,
+        share: float,
+    ) -> int:
+        """The index of a (marginal, guess, weight), most likely one that its guess fits worst.
+
+        A score is weight × Σ max(|count − guess| − tolerance, 0) over the cells: the error that
+        would show through noise of about that size. A record moves one count by 1, and so the sum
+        by at most 1. All of it is in integers, with a weight of at most GRID steps.
+        """
+        if not candidates:
+            raise ValueError("There are no candidates to choose from.")
+        if not 0 <= tolerance < 2**36:
+            raise ValueError(f"tolerance must be a count of 0 or more, not {tolerance}.")
+        for marginal, guess, weight in candidates:
+            if not (guess.shape == marginal.shape and abs(guess).sum() < 2**36 and 0 < weight <= 1):
+                raise ValueError(
+                    f"{marginal.name!r} needs a finite guess of its shape, and a weight in (0, 1]."
+                )
+
+        def score(counts: np.ndarray, guess: np.ndarray, weight: float) -> int:
+            errors = abs(counts - np.rint(guess).astype(np.int64)) - round(tolerance)
+            return int(weight * GRID) * int(errors[errors > 0].sum())
+
+        marginals, guesses, weights = zip(*candidates, strict=True)
+        return self._choose(
+            name, lambda: list(map(score, self._tally(marginals), guesses, weights)), share
+        )
+
+    def _choose(self, name: str, scores: Callable[[], list[int]], share: float) -> int:
+        """The exponential mechanism, for scores that a record moves by at most GRID either way."""
+        mu = self._cost(share)
+        scale = 2 * self._changes * GRID / accounting.exponential_epsilon(mu)
+
         def answer() -> tuple[np.ndarray, tuple[str, ...]]:
-            scores = [score(q, guess) for (q, _), guess in zip(candidates, guesses, strict=True)]
-            return np.array([self._noise.choose(name, scores, scale)]), ()
+            return np.array([self._noise.choose(name, scores(), scale)]), ()
 
         return int(self._book(name, "choice", mu, 0.0, 1.0, answer).values[0])
 
@@ -219,7 +268,7 @@ def _keys(batch: Any) -> Iterable[str]:
     return map(str, batch.tolist() if hasattr(batch, "tolist") else batch)
 
 
-def _step(query: Query) -> float:
+def _step(query: Query | Marginal) -> float:
     """One step of the query's grid."""
     if not 0 < query.bound < math.inf:
         raise ValueError(f"Query {query.name!r} needs a positive, finite bound, not {query.bound}.")

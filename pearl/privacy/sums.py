@@ -7,13 +7,14 @@ norm. Here each record is put on a grid by itself, and integer addition does the
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 import scipy.sparse
 
+from pearl.marginals import Marginal, count
 from pearl.queries import Outer, Query
 
 GRID = 2**24  # Steps in a query's bound. Squared norms stay exact in float64.
@@ -49,6 +50,27 @@ def grid_sum(query: Query, batches: Iterable[Any]) -> np.ndarray:
         return (placement.tocsr() @ to_grid(np.asarray(vectors), query.bound)).astype(np.int64)
 
     return functools.reduce(np.add, itertools.starmap(block_sum, _blocks(batches)))
+
+
+class Tally:
+    """Exact marginals of (n, d) integer batches. A record adds 1 to at most one cell of each.
+
+    They are kept, since a choice among thousands of them is made again in every round.
+    """
+
+    def __init__(self, batches: Callable[[], Iterable[Any]]) -> None:
+        self._batches = batches
+        self._kept: dict[Marginal, np.ndarray] = {}
+
+    def __call__(self, marginals: Sequence[Marginal]) -> list[np.ndarray]:
+        new = {each: np.zeros(each.shape, np.int64) for each in marginals if each not in self._kept}
+        for batch in self._batches() if new else ():
+            if not (isinstance(batch, np.ndarray) and batch.ndim == 2 and batch.dtype.kind in "iu"):
+                raise ValueError("A marginal needs batches of integer codes, of shape (n, d).")
+            for total, counts in zip(new.values(), count(list(new), batch), strict=True):
+                total += counts
+        self._kept |= new
+        return [self._kept[marginal] for marginal in marginals]
 
 
 def _outer_sum(query: Query, left: np.ndarray, right: np.ndarray, cells: np.ndarray) -> np.ndarray:

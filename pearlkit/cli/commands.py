@@ -6,10 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
+from pearlkit.defaults import DEFAULT_DELTA
 from pearlkit.errors import UserError
-
-# A tenth of one in the number of people for up to ten million, since that number is private.
-_DEFAULT_DELTA = 1e-8
 
 
 class _Parser(argparse.ArgumentParser):
@@ -44,9 +42,10 @@ def _parser() -> argparse.ArgumentParser:
     add("data", metavar="DATA", help="a table file, a folder of images, .npz, .h5 or tfds:NAME")
     add("--epsilon", type=float, required=True, metavar="E", help="the budget; 1 is usual")
     add("--out", type=Path, required=True, metavar="DIR", help="publish only its public/")
-    add("--delta", type=float, default=_DEFAULT_DELTA, metavar="D", help="default: %(default)s")
+    add("--delta", type=float, default=DEFAULT_DELTA, metavar="D", help="default: %(default)s")
     add("--schema", type=Path, metavar="FILE", help="a table's public values and bounds")
     add("--rows", type=_at_least(1), metavar="N", help="default: the noised number of real rows")
+    add("--target", metavar="COLUMN", help="spend the budget on what predicts this column")
     add("--size", type=_at_least(1), metavar="N", help="crop and resize images to N × N")
     add("--labels", type=_names, default=(), metavar="A,B,…", help="images' labels, if public")
 
@@ -101,7 +100,8 @@ def _synthesize(arguments: argparse.Namespace) -> None:
     from pearlkit.synthesis.release import Budget, synthesize
 
     budget = Budget(arguments.epsilon, arguments.delta)
-    options = {name: vars(arguments)[name] for name in ("schema", "rows", "size", "labels")}
+    names = ("schema", "rows", "size", "labels", "target")
+    options = {name: vars(arguments)[name] for name in names}
     path = synthesize(arguments.data, budget, arguments.out, **options)
     print(f"Wrote {path}, at epsilon = {budget.epsilon:g} and delta = {budget.delta:g} per record.")
     print(f"{path.parent} may be published. Keep {arguments.out / 'confidential'} to yourself.")

@@ -1,17 +1,18 @@
-"""What synthetic records are worth, measured against real ones."""
+"""What synthetic records teach a classifier, scored on real ones."""
 
-import itertools
 import warnings
+from typing import Any
 
 import numpy as np
+import threadpoolctl
+from sklearn import discriminant_analysis, ensemble, naive_bayes, neural_network, svm, tree
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import accuracy_score, roc_auc_score
+from sklearn.metrics import accuracy_score, average_precision_score, roc_auc_score
 
 from pearl import Record
-from pearlkit.schema import Categorical, Encoding
-
-BINS = 32
+from pearlkit.schema import Categorical, Encoding, Schema
+from pearlkit.schema.rows import Rows
 
 
 def classifier_scores(train: Record, test: Record) -> dict[str, float]:
@@ -27,35 +28,57 @@ def classifier_scores(train: Record, test: Record) -> dict[str, float]:
     return scores
 
 
-def binned(encoding: Encoding, records: Record) -> dict[str, np.ndarray]:
-    """Each column as codes: a category's index, or one of `BINS` equal bins, or `BINS` if blank."""
-    frame, codes = encoding.decode(*records), {}
-    for column in encoding.schema.columns:
-        cells = frame[column.name]
-        if isinstance(column, Categorical):
-            codes[column.name] = cells.map({v: i for i, v in enumerate(column.levels)}).to_numpy(
-                int
-            )
-        else:
-            numbers = cells.replace("", "nan").to_numpy(float)
-            share = (numbers - column.min) / (column.max - column.min or 1)
-            bins = np.minimum(np.floor(share * BINS), BINS - 1)
-            codes[column.name] = np.nan_to_num(bins, nan=BINS).astype(int)
-    return codes
+def boosting_auc(schema: Schema, train: Rows, test: Rows) -> float:
+    """The AUC on `test` of gradient boosting that learned the schema's positive from `train`."""
+    left_out = {schema.target, *schema.not_features}
+    kept = [j for j, name in enumerate(schema.names) if name not in left_out]
+    x, x_test = (np.column_stack([rows[j] for j in kept]) for rows in (train, test))
+    y, y_test = _positive(schema, train), _positive(schema, test)
+    if len(np.unique(y)) < 2:
+        return 0.5
+    columns = (schema.columns[j] for j in kept)
+    few = [isinstance(column, Categorical) and len(column.levels) < 255 for column in columns]
+    model = ensemble.HistGradientBoostingClassifier(categorical_features=few, random_state=0)
+    with threadpoolctl.threadpool_limits(1):  # Its threads crawl when they share a busy core.
+        return float(roc_auc_score(y_test, model.fit(x, y).predict_proba(x_test)[:, 1]))
 
 
-def mean_tvd(real: dict[str, np.ndarray], synthetic: dict[str, np.ndarray], order: int) -> float:
-    """The mean total variation distance over all marginals of `order` binned columns.
+def ten_classifiers(schema: Schema, train: Rows, test: Rows) -> dict[str, list[float]]:
+    """PEARL's protocol: ROC AUC and average precision, from each classifier's hard labels."""
+    encoding = Encoding(schema)
+    x, x_test = (encoding.vectors(rows)[0] for rows in (train, test))
+    for each in (x, x_test):
+        each[:, : encoding.num_numeric] = 2 * each[:, : encoding.num_numeric] - 1
+    y, y_test = _positive(schema, train), _positive(schema, test)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        guesses = [
+            model.fit(x, y).predict(x_test) if len(np.unique(y)) > 1 else np.full(len(y_test), y[0])
+            for model in _ten()
+        ]
+    return {
+        "ROC": [float(roc_auc_score(y_test, guess)) for guess in guesses],
+        "PRC": [float(average_precision_score(y_test, guess)) for guess in guesses],
+    }
 
-    >>> mean_tvd({"a": np.array([0, 0, 1, 1])}, {"a": np.array([0, 1, 1, 1])}, order=1)
-    0.25
-    """
-    distances = []
-    for names in itertools.combinations(real, min(order, len(real))):
-        shape = [1 + max(real[name].max(), synthetic[name].max()) for name in names]
-        cells = (
-            np.ravel_multi_index([t[name] for name in names], shape) for t in (real, synthetic)
-        )
-        p, q = (np.bincount(each, minlength=int(np.prod(shape))) / len(each) for each in cells)
-        distances.append(np.abs(p - q).sum() / 2)
-    return float(np.mean(distances))
+
+def _ten() -> list[Any]:
+    return [
+        LogisticRegression(max_iter=1000),
+        naive_bayes.GaussianNB(),
+        naive_bayes.BernoulliNB(),
+        svm.LinearSVC(random_state=0),
+        tree.DecisionTreeClassifier(random_state=0),
+        discriminant_analysis.LinearDiscriminantAnalysis(),
+        ensemble.AdaBoostClassifier(random_state=0),
+        ensemble.BaggingClassifier(random_state=0),
+        ensemble.GradientBoostingClassifier(random_state=0),
+        neural_network.MLPClassifier(random_state=0),
+    ]
+
+
+def _positive(schema: Schema, rows: Rows) -> np.ndarray:
+    """Whether the target has its positive value, which by default is its last."""
+    if (label := schema.label) is None:
+        raise ValueError("The schema needs a categorical target.")
+    positive = label.values[-1] if schema.positive is None else schema.positive
+    return rows[schema.names.index(label.name)] == label.levels.index(positive)

@@ -15,6 +15,7 @@ _MODULES = {
     "deep_kernels_study": "pearlkit.experiments.study",
     "pearl": "pearlkit.experiments.reconstruction",
     "pearl_images_study": "pearlkit.experiments.image_study",
+    "pearl_table_study": "pearlkit.experiments.table_study",
 }
 
 

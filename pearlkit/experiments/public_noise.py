@@ -8,9 +8,11 @@ import numpy as np
 
 import pearl
 from pearlkit.store.formats import Document
-from pearlkit.synthesis.measuring import Budget, Measured, measure
+from pearlkit.synthesis.budget import Budget
+from pearlkit.synthesis.measured import Measured
+from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.private import PrivateData
-from pearlkit.synthesis.recipes import Recipe
+from pearlkit.synthesis.recipes import Recipe, TableRecipe
 from pearlkit.synthesis.statement import statement
 
 # The curator needs a finite budget. At this one its thresholds and its allowances for noise vanish.
@@ -34,7 +36,7 @@ def budget_for(epsilon: float, delta: float) -> Budget:
 
 
 def measure_public(
-    data: PrivateData, recipe: Recipe, epsilon: float, delta: float, seed: int
+    data: PrivateData, recipe: Recipe | TableRecipe, epsilon: float, delta: float, seed: int
 ) -> tuple[Measured, Document]:
     """The measurements, and a statement that claims nothing for them."""
     budget, journal = budget_for(epsilon, delta), pearl.MemoryJournal()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from pearlkit.errors import UserError
 from pearlkit.store.folders import claim
 from pearlkit.store.formats import Document, read_json, write_json
 from pearlkit.terminal import note
@@ -29,3 +30,11 @@ def once(settings: Any, folder: Path, work: Callable[[], Document]) -> Document:
 
 def slug(name: str) -> str:
     return re.sub(r"\W+", "-", name)
+
+
+def require_source(source: str, flag: str) -> None:
+    if not (Path(source).exists() or source.startswith("tfds:")):
+        raise UserError(
+            f"There is no data at {source}. The top of the config says what it needs and "
+            f"where that is published. Then pass --config.{flag}=PATH."
+        )

@@ -1,8 +1,6 @@
 """The one reader and writer of tables. Cells are text; only a schema gives them a type."""
 
-import csv
 import gzip
-import io
 import itertools
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -134,16 +132,24 @@ def _unknown_suffix(name: str) -> UserError:
 
 
 def _format(frame: pd.DataFrame, separator: str, header: bool) -> bytes:
-    rows = [frame.columns.tolist()] if header else []
-    rows.extend(zip(*(cells.tolist() for _, cells in frame.items()), strict=True))
-    text = io.StringIO()
-    plain = csv.writer(text, delimiter=separator, lineterminator="\n")
-    quoted = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    for row in rows:
-        # Bare separators would be skipped as an empty row, and `csv` leaves a lone CR unquoted.
-        joined = "".join(row)
-        (plain if joined and "\r" not in joined else quoted).writerow(row)
-    return text.getvalue().encode()
+    columns = [pa.array(cells, pa.large_string()) for _, cells in frame.items()]
+    if header:
+        names = (pa.array([name], pa.large_string()) for name in frame.columns)
+        columns = [pa.chunked_array(pair) for pair in zip(names, columns, strict=True)]
+    nothing, quote, between = (pa.scalar(text, pa.large_string()) for text in ("", '"', separator))
+
+    def quoted(cells: pa.Array) -> pa.Array:
+        special = pc.match_substring_regex(cells, f'["\r\n{separator}]')
+        if not pc.any(special).as_py():
+            return cells
+        doubled = pc.replace_substring(cells, '"', '""')
+        return pc.if_else(
+            special, pc.binary_join_element_wise(quote, doubled, quote, nothing), cells
+        )
+
+    lines = pc.binary_join_element_wise(*map(quoted, columns), between).to_pylist()
+    bare = separator * (len(columns) - 1)  # It would be skipped as an empty row.
+    return "".join(f'""{line}\n' if line == bare else f"{line}\n" for line in lines).encode()
 
 
 def _write_parquet(file: BinaryIO, batches: Iterable[pd.DataFrame]) -> None:

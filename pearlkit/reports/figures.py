@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 from pearlkit.store.files import whole_file
 
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8a8a8a"  # Told apart with any colour vision.
+# Told apart with any colour vision.
+BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#8a8a8a"
 
 _STYLE: Any = {
     "axes.spines.right": False,

@@ -1,28 +1,60 @@
 """Real and synthetic columns, side by side."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from pearlkit.reports.figures import BLUE, GREY, figure
+from pearlkit.reports.figures import BLUE, GREEN, GREY, ORANGE, figure
 
 _ACROSS = 4
+_COLOURS = (GREY, ORANGE, BLUE, GREEN)
 
 
-def draw_marginals(
-    path: Path, real: Mapping[str, np.ndarray], synthetic: Mapping[str, np.ndarray], title: str
-) -> None:
-    """A histogram of each column's codes."""
-    down = math.ceil(len(real) / _ACROSS)
+def draw_marginals(path: Path, tables: Mapping[str, Mapping[str, np.ndarray]], title: str) -> None:
+    """A histogram of each column's codes, for up to four named tables. The first is real."""
+    names = list(next(iter(tables.values())))
+    down = math.ceil(len(names) / _ACROSS)
     with figure(path, 10, 0.9 + 1.6 * down, title) as canvas:
-        for i, name in enumerate(real):
+        for i, name in enumerate(names):
             axes = canvas.add_subplot(down, _ACROSS, i + 1, title=name, xticks=[])
-            edges = np.arange(max(real[name].max(), synthetic[name].max()) + 2)
-            p, q = (np.histogram(t[name], edges, density=True)[0] for t in (real, synthetic))
-            marks = [
-                axes.stairs(p, edges, fill=True, color=GREY, alpha=0.5),
-                axes.stairs(q, edges, color=BLUE, linewidth=1.3),
-            ]
-        canvas.legend(marks, ["real", "synthetic"], loc="outside lower center", ncols=2)
+            edges = np.arange(max(table[name].max() for table in tables.values()) + 2)
+            marks = []
+            for table, colour in zip(tables.values(), _COLOURS, strict=False):
+                shares = np.histogram(table[name], edges, density=True)[0]
+                style = {"linewidth": 1.1} if marks else {"fill": True, "alpha": 0.5}
+                marks.append(axes.stairs(shares, edges, color=colour, **style))  # type: ignore[arg-type]
+        canvas.legend(marks, list(tables), loc="outside lower center", ncols=len(tables))
+
+
+def draw_histogram(
+    path: Path, name: str, levels: Sequence[str], tables: Mapping[str, np.ndarray], title: str
+) -> None:
+    """One column's categories, with a bar for each of up to four named tables."""
+    width = 0.8 / len(tables)
+    with figure(path, 7, 3.4, title) as canvas:
+        axes = canvas.add_subplot(xlabel=name, ylabel="Share of rows")
+        for i, (label, codes) in enumerate(tables.items()):
+            shares = np.bincount(codes, minlength=len(levels)) / len(codes)
+            places = np.arange(len(levels)) - 0.4 + (i + 0.5) * width
+            axes.bar(places, shares, width, color=_COLOURS[i], label=label)
+        slant = 20 * (max(map(len, levels)) > 8)
+        axes.set_xticks(
+            range(len(levels)), levels, rotation=slant, ha="right" if slant else "center"
+        )
+        axes.legend()
+
+
+def draw_errors(
+    path: Path, errors: Mapping[str, Mapping[str, Mapping[float, float]]], title: str
+) -> None:
+    """A panel for each measure, with a line of its error against ε for each of four methods."""
+    with figure(path, 3.6 * len(errors), 3.3, title) as canvas:
+        for i, (measure, methods) in enumerate(errors.items()):
+            axes = canvas.add_subplot(1, len(errors), i + 1, title=measure, xlabel="ε")
+            for (method, line), colour in zip(methods.items(), _COLOURS, strict=False):
+                axes.loglog(*zip(*sorted(line.items()), strict=True), "o-", c=colour, label=method)
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_formatter("{x:g}")
+        canvas.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)

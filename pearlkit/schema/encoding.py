@@ -10,13 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from pearlkit.io.tables import MALFORMED
-from pearlkit.schema.cells import read_cells
 from pearlkit.schema.columns import Categorical, Column, Numeric
 from pearlkit.schema.numbers import format_numbers
-from pearlkit.schema.schema import Schema, match_header
-
-_WRONG_WIDTH = "(wrong number of fields)"
+from pearlkit.schema.rows import Rows, read_rows
+from pearlkit.schema.schema import Schema
 
 
 class Encoded(NamedTuple):
@@ -61,19 +58,14 @@ class Encoding:
 
     def encode(self, frame: pd.DataFrame) -> Encoded:
         """Encode each row on its own. Clip its numbers; set it aside if a cell cannot be read."""
-        match_header(self.schema, list(frame.columns))
-        separator = frame.attrs.get("separator", ",")
-        cells = {c.name: read_cells(frame[c.name], c, separator) for c in self.schema.columns}
-        malformed = frame.iloc[:, 0].isin([MALFORMED]).to_numpy()
-        keep = ~np.any([each.unreadable for each in cells.values()], axis=0)
-        clipped = {name: int(each.clipped[keep].sum()) for name, each in cells.items()}
-        set_aside = {name: int(each.unreadable[~malformed].sum()) for name, each in cells.items()}
-        set_aside[_WRONG_WIDTH] = int(malformed.sum())
-        values = {name: each.values[keep] for name, each in cells.items()}
-        x = self._vectors(values, int(keep.sum()))
-        label = self.schema.label
-        labels = values[label.name] if label else np.zeros(len(x), np.int32)
-        return Encoded(x, labels, +Counter(clipped), +Counter(set_aside))  # + drops the zeros.
+        parsed = read_rows(self.schema, frame)
+        return Encoded(*self.vectors(parsed.rows), parsed.clipped, parsed.set_aside)
+
+    def vectors(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """The (n, width) vectors and the (n,) labels."""
+        values, label = dict(zip(self.schema.names, rows, strict=True)), self.schema.label
+        x = self._vectors(values, len(rows[0]))
+        return x, values[label.name] if label else np.zeros(len(x), np.int32)
 
     def decode(self, x: ArrayLike, labels: ArrayLike) -> pd.DataFrame:
         """The nearest valid rows to `x`, (n, width), with `labels`, (n,), as `str` cells."""

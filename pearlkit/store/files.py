@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -33,6 +34,21 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
         move(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """Fill a folder beside `path`, which must be new or empty, and then move it there."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise UserError(f"{path} already exists. Name a new or empty folder.")
+    path = path.resolve()
+    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        move(partial, path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def move(source: Path, destination: Path) -> None:

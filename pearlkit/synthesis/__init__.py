@@ -1,1 +1,5 @@
-"""Private synthesis: rows → curator ║ measurements → generator → samples."""
+"""Differentially private synthetic tables and images."""
+
+from pearlkit.synthesis.synthesizer import Synthesizer
+
+__all__ = ["Synthesizer"]

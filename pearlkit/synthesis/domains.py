@@ -3,18 +3,20 @@
 import dataclasses
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import flax.linen as nn
 import numpy as np
 
 import pearl
-from pearlkit.errors import UserError
+from pearlkit.errors import UserError, listed, suggest
 from pearlkit.io.npz import write_npz
 from pearlkit.io.tables import table_suffix, write_table
 from pearlkit.schema import Encoding, Schema
+from pearlkit.schema.rows import Rows, write_rows
 from pearlkit.store.formats import Document
 
 
@@ -64,6 +66,10 @@ class TableDomain:
     suffix = ".csv"
 
     @property
+    def schema(self) -> Schema:
+        return self.encoding.schema
+
+    @property
     def width(self) -> int:
         return self.encoding.width
 
@@ -83,11 +89,34 @@ class TableDomain:
     ) -> None:
         write_table(file, (self.encoding.decode(*batch) for batch in batches), table_suffix(path))
 
+    def write_rows(self, file: BinaryIO, path: Path, blocks: Iterable[Rows]) -> None:
+        write_table(file, (write_rows(self.schema, rows) for rows in blocks), table_suffix(path))
+
     def to_json(self) -> Document:
         return {"kind": "table", "schema": self.encoding.schema.to_json()}
 
 
 Domain = ImageDomain | TableDomain
+
+
+class Classes(NamedTuple):
+    """What follows once the classes are known. All but the curator is public."""
+
+    curator: pearl.Curator  # Over `pearl.Record`s.
+    domain: Domain
+    counts: np.ndarray  # Noised, one for each class.
+    rows: float  # Noised: how many records belong to these classes.
+
+
+def class_index(classes: tuple[str, ...], label: str) -> int:
+    """Where the class that `--label` names stands."""
+    if not classes:
+        raise UserError("This release has no classes. Leave out --label.")
+    name = label if label in classes else unicodedata.normalize("NFC", label)
+    if name not in classes:
+        hint = suggest(label, classes) or f" Its classes are {listed(classes)}."
+        raise UserError(f"This release has no class {label!r}.{hint}")
+    return classes.index(name)
 
 
 def domain_from_json(document: Document) -> Domain:

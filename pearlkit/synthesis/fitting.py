@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 import optax
 
 import pearl
@@ -12,10 +13,15 @@ from pearl.generators import Variables
 from pearl.images.start import first_guess
 from pearl.images.survey import Survey
 from pearl.images.templates import TemplateGenerator
-from pearlkit.synthesis.domains import ImageDomain
-from pearlkit.synthesis.measuring import Embedding, Measured
+from pearl.tables import mixture as mixtures
+from pearl.tables.sampling import Fitted
+from pearl.tables.survey import TableSurvey
+from pearl.tables.tiles import Vocabulary
+from pearlkit.synthesis.domains import ImageDomain, TableDomain
+from pearlkit.synthesis.measured import Embedding, Measured
 from pearlkit.synthesis.model import Model
-from pearlkit.synthesis.recipes import ImageRecipe, Recipe
+from pearlkit.synthesis.recipes import ImageRecipe, Recipe, TableRecipe
+from pearlkit.synthesis.table_model import TableModel
 from pearlkit.training import Log, train
 
 _BATCH_PIXELS = 2**19
@@ -55,6 +61,25 @@ def fit(measured: Measured, recipe: Recipe | ImageRecipe, folder: Path) -> tuple
         step, state._replace(variables=start or state.variables), recipe.steps, folder
     )
     return Model(measured.domain, parts["generator"], state.variables), log
+
+
+def fit_table(measured: Measured, recipe: TableRecipe, folder: Path) -> tuple[TableModel, Log]:
+    """Fit a new mixture to a table's survey, with its log and its checkpoint in `folder`."""
+    survey, domain = measured.answers, measured.domain
+    if not (isinstance(survey, TableSurvey) and isinstance(domain, TableDomain)):
+        raise ValueError("These measurements were taken by another recipe.")
+    clarity = measured.rows / survey.measurements[-1].sigma
+    mixture = recipe.plan.mixture(survey.axes, recipe.components, clarity)
+    packed = jax.device_put(survey.packed(Vocabulary.of(survey.axes), measured.rows))
+    schedule = optax.linear_schedule(recipe.learning_rate, 0, recipe.steps)
+    parts: dict[str, Any] = {"generator": mixture, "optimizer": mixtures.optimizer(schedule)}
+    step = jax.jit(functools.partial(pearl.fit.step, measured.key, prior=mixture.prior, **parts))
+    state = jax.jit(functools.partial(pearl.fit.init, **parts))(measured.key)
+    state, log = train(lambda _, state: step(state, [packed], 1.0), state, recipe.steps, folder)
+    chances, weights = jax.device_get(jax.jit(mixture.chances)(state.variables["params"]))
+    ends = np.cumsum([len(axis.sizes) for axis in survey.axes])
+    fitted = Fitted(survey.axes, np.split(chances.T, ends[:-1], axis=1), weights)
+    return TableModel(domain, fitted), log
 
 
 def _players(embedding: Embedding, recipe: Recipe) -> dict[str, Any]:

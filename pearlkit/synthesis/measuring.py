@@ -1,10 +1,7 @@
 """Spending the budget: the counts that every recipe needs, and then the recipe's own queries."""
 
-import dataclasses
 import math
 import zlib
-from pathlib import Path
-from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -13,66 +10,35 @@ import pearl
 from pearl import auxiliary
 from pearl.images.frame import Lens
 from pearl.images.survey import Survey, choose_sizes, survey
-from pearl.privacy.accounting import check_budget
 from pearl.privacy.noise import Noise
 from pearlkit.errors import UserError
-from pearlkit.store.formats import flatten, write_arrays
-from pearlkit.synthesis.domains import Domain, ImageDomain
-from pearlkit.synthesis.private import Classes, PrivateData
-from pearlkit.synthesis.recipes import ImageRecipe, Recipe
+from pearlkit.schema import Encoding
+from pearlkit.synthesis.budget import Budget
+from pearlkit.synthesis.domains import Classes, ImageDomain, TableDomain
+from pearlkit.synthesis.measured import Embedding, Measured
+from pearlkit.synthesis.private import PrivateData
+from pearlkit.synthesis.private_table import PrivateTable
+from pearlkit.synthesis.recipes import ImageRecipe, Recipe, TableRecipe
+from pearlkit.synthesis.table_survey import has_thresholds, survey_table
 from pearlkit.terminal import note
 
+_ROWS = pearl.Marginal("rows", columns=(0,), groups=((0,),))
 _THRESHOLD_SHARE = 0.1  # Of δ.
 _NOISY = "Warning: with so few records for this budget, the result will be mostly noise."
 _TEMPLATE_PIXELS = 2**21  # Over all templates, which keeps large images quick to fit.
 
 
-@dataclasses.dataclass(frozen=True)
-class Budget:
-    epsilon: float
-    delta: float
-
-    def __post_init__(self) -> None:
-        try:
-            check_budget(self.epsilon, self.delta)
-        except ValueError as error:
-            raise UserError(str(error)) from error
-
-
-class Embedding(NamedTuple):
-    """PEARL's one measurement, and the frequencies at which it was taken."""
-
-    lengthscale: float
-    frequencies: jax.Array
-    embedding: pearl.Measurement
-
-    @property
-    def measurements(self) -> list[pearl.Measurement]:
-        return [self.embedding]
-
-    @property
-    def frame(self) -> dict[str, Any]:
-        return {"lengthscale": np.array(self.lengthscale), "frequencies": self.frequencies}
-
-
-class Measured(NamedTuple):
-    """All that crosses the wall. It is safe to publish."""
-
-    domain: Domain
-    rows: float
-    class_counts: np.ndarray
-    answers: Embedding | Survey
-    key: jax.Array  # For the fit. It has no part in the noise.
-
-
 def measure(
     data: PrivateData,
-    recipe: Recipe | ImageRecipe,
+    recipe: Recipe | ImageRecipe | TableRecipe,
     budget: Budget,
     journal: pearl.Journal,
     noise: Noise | None = None,
 ) -> Measured:
-    threshold_delta = _THRESHOLD_SHARE * budget.delta * data.needs_threshold
+    needs_threshold = data.needs_threshold
+    if isinstance(recipe, TableRecipe) and isinstance(data, PrivateTable):
+        needs_threshold = has_thresholds(data.schema)
+    threshold_delta = _THRESHOLD_SHARE * budget.delta * needs_threshold
     curator = pearl.Curator(
         data.batches,
         epsilon=budget.epsilon,
@@ -82,34 +48,24 @@ def measure(
         neighbours=recipe.neighbours,
         noise=noise,
     )
-    count = curator.measure(auxiliary.rows_query(), recipe.rows_share)
+    count = curator.view(data.zeros).measure(_ROWS, recipe.rows_share)
     _check_size(count, budget)
-    classes = data.classes(curator, count.total.item(), recipe.classes_share, threshold_delta)
     # A key made from a noised answer is new in each release, and the same when one is resumed.
     query_key, fit_key = jax.random.split(jax.random.key(zlib.crc32(count.total.tobytes())))
+    if isinstance(recipe, TableRecipe):
+        assert isinstance(data, PrivateTable)
+        marginals, rows = survey_table(
+            query_key, curator, data.schema, data.target, count, threshold_delta, recipe.plan
+        )
+        domain = TableDomain(Encoding(data.schema))
+        return Measured(domain, rows, np.array([rows]), marginals, fit_key)
+    classes = data.classes(curator, count.total.item(), recipe.classes_share, threshold_delta)
     answers: Embedding | Survey
     if isinstance(recipe, ImageRecipe):
-        answers = _survey(query_key, classes, recipe, count.sigma * math.sqrt(recipe.rows_share))
+        answers = _survey(query_key, classes, recipe, curator.sigma(1.0))
     else:
         answers = _embed(query_key, classes, recipe)
     return Measured(classes.domain, classes.rows, classes.counts, answers, fit_key)
-
-
-def save_measured(path: Path, measured: Measured) -> None:
-    """Keep all that a fit needs, so that a better generator can be fitted at no further cost."""
-    measurements = measured.answers.measurements
-    document = {
-        "method": "templates" if isinstance(measured.answers, Survey) else "pearl",
-        "domain": measured.domain.to_json(),
-        "rows": measured.rows,
-        "sigmas": {each.query.name: each.sigma for each in measurements},
-    }
-    arrays = {
-        "class_counts": measured.class_counts,
-        "frame": measured.answers.frame,
-        "totals": {each.query.name: each.total for each in measurements},
-    }
-    write_arrays(path, "measurements", document, flatten(arrays))
 
 
 def _embed(key: jax.Array, classes: Classes, recipe: Recipe) -> Embedding:

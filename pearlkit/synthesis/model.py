@@ -1,7 +1,6 @@
-"""A fitted generator with all that it needs to make records, and its stored form."""
+"""A fitted network or set of templates, with its domain, and its stored form."""
 
 import dataclasses
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,10 +10,10 @@ import numpy as np
 import pearl
 from pearl.generators import Variables
 from pearl.images.templates import TemplateGenerator
-from pearlkit.errors import UserError, listed, suggest
+from pearlkit.errors import UserError
 from pearlkit.store import formats
 from pearlkit.store.files import whole_file
-from pearlkit.synthesis.domains import Domain, ImageDomain, domain_from_json
+from pearlkit.synthesis.domains import Domain, ImageDomain, class_index
 from pearlkit.terminal import track
 
 _VALUES_AT_ONCE = 2**20
@@ -49,7 +48,11 @@ class Model:
         self, path: Path, rows: int, rng: np.random.Generator, label: str | None = None
     ) -> None:
         """Write `rows` records, all of one class if it is named."""
-        labels = self.labels(rows, rng) if label is None else np.full(rows, self._index(label))
+        labels = (
+            self.labels(rows, rng)
+            if label is None
+            else np.full(rows, class_index(self.domain.classes, label))
+        )
         with whole_file(path) as file:
             self.domain.write(file, path, labels, self.draw(labels, rng))
 
@@ -63,9 +66,10 @@ class Model:
         formats.write_arrays(path, "generator", document, formats.flatten(self.variables))
 
     @classmethod
-    def load(cls, path: Path) -> "Model":
-        document, arrays = formats.read_arrays(path, "generator")
-        domain, shares = domain_from_json(document["domain"]), tuple(document["class_shares"])
+    def from_stored(
+        cls, path: Path, domain: Domain, document: formats.Document, arrays: dict[str, np.ndarray]
+    ) -> "Model":
+        shares = tuple(document.get("class_shares", ()))
         generator: pearl.ConditionalGenerator | TemplateGenerator
         if document["method"] == "pearl":
             generator = pearl.ConditionalGenerator(domain.network(document["noise"]), shares)
@@ -78,13 +82,3 @@ class Model:
             raise UserError(f"{path} holds a generator of an unknown kind. Upgrade pearlkit.")
         form = jax.eval_shape(generator.init, jax.random.key(0))
         return cls(domain, generator, formats.unflatten(path, arrays, form))
-
-    def _index(self, label: str) -> int:
-        classes = self.domain.classes
-        if not classes:
-            raise UserError("This release has no classes. Leave out --label.")
-        name = label if label in classes else unicodedata.normalize("NFC", label)
-        if name not in classes:
-            hint = suggest(label, classes) or f" Its classes are {listed(classes)}."
-            raise UserError(f"This release has no class {label!r}.{hint}")
-        return classes.index(name)

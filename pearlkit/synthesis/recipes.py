@@ -6,6 +6,7 @@ from typing import Literal
 
 from pearl.images.layers import LAYERS
 from pearl.images.survey import Shares
+from pearl.tables.survey import Plan
 from pearlkit.settings import require, require_positive
 
 
@@ -62,5 +63,17 @@ class ImageRecipe:
         return tuple(name for name in self.layers if name != "exposure" or channels == 1)
 
 
+@dataclasses.dataclass(frozen=True)
+class TableRecipe:
+    """The survey of `pearl.tables`, and the mixture that is then fitted to all its answers."""
+
+    steps: int = 500
+    learning_rate: float = 0.25
+    components: int = 256
+    neighbours: Literal["add-remove", "replace"] = "add-remove"
+    rows_share: float = 0.004
+    plan: Plan = dataclasses.field(default_factory=Plan)
+
+
 IMAGES = ImageRecipe()
-TABLES = Recipe(frequencies=1000, steps=3000, batch_size=500, noise=10)
+TABLES = TableRecipe()

@@ -12,17 +12,17 @@ from pearlkit.io.shapes import LOOKALIKE
 from pearlkit.reports.images import draw_grid
 from pearlkit.store.files import fingerprint, move, require_new
 from pearlkit.store.folders import claim
-from pearlkit.store.formats import write_json
 from pearlkit.store.journal import FileJournal
 from pearlkit.synthesis import recipes
+from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.domains import ImageDomain
-from pearlkit.synthesis.fitting import fit
-from pearlkit.synthesis.measuring import Budget, measure, save_measured
+from pearlkit.synthesis.fitting import fit, fit_table
+from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.model import Model
 from pearlkit.synthesis.private import PrivateImages, open_private
+from pearlkit.synthesis.published import Published, load_model
 from pearlkit.synthesis.statement import statement
-
-GENERATOR = "generator.safetensors"
+from pearlkit.synthesis.table_model import TableModel
 
 
 def synthesize(
@@ -33,21 +33,26 @@ def synthesize(
     rows: int | None = None,
     size: int | None = None,
     labels: tuple[str, ...] = (),
+    target: str | None = None,
 ) -> Path:
     """Write a release to `out`/public, and return its synthetic file.
 
     It has `rows` records or, by default, the noised number of real ones. Images are resized to
-    `size`, and `labels` declares their classes as public.
+    `size`, and `labels` declares their classes as public. A table's budget goes to what
+    predicts its `target`.
     """
     if Path(source).is_dir() and out.resolve().is_relative_to(Path(source).resolve()):
         raise UserError(f"{out} is inside {source}, so it would be read as data. Name another.")
-    data = open_private(source, schema, size, labels)
-    recipe = recipes.IMAGES if isinstance(data, PrivateImages) else recipes.TABLES
+    data = open_private(source, schema, size, labels, target)
+    recipe: recipes.ImageRecipe | recipes.TableRecipe = (
+        recipes.IMAGES if isinstance(data, PrivateImages) else recipes.TABLES
+    )
     config = {
         "data": fingerprint(source),
         "schema": schema and fingerprint(str(schema)),
         "size": size,
         "labels": labels,
+        "target": target,
         **dataclasses.asdict(budget),
         "recipe": dataclasses.asdict(recipe),
     }
@@ -58,18 +63,23 @@ def synthesize(
         # Named by its answers, so that a fit to lost ones is never resumed: it holds a second draw.
         fitting = work / f"fit-{zlib.crc32(journal.entries()[-1].values.tobytes()):08x}"
         fitting.mkdir(exist_ok=True)
-        model, _ = fit(measured, recipe, fitting)
+        model: Model | TableModel
+        if isinstance(recipe, recipes.TableRecipe):
+            model, _ = fit_table(measured, recipe, fitting)
+        else:
+            model, _ = fit(measured, recipe, fitting)
 
         staged, rng = work / "staged", np.random.default_rng()
         shutil.rmtree(staged, ignore_errors=True)
         staged.mkdir()
-        synthetic = f"synthetic{model.domain.suffix}"
-        model.write_sample(staged / synthetic, rows or round(measured.rows), rng)
-        model.save(staged / GENERATOR)
-        save_measured(staged / "measurements.safetensors", measured)
         claims = statement(budget, recipe.neighbours, model.domain, journal.entries())
-        write_json(staged / "privacy.json", "privacy", claims)
-        if isinstance(model.domain, ImageDomain):
+        published, synthetic = (
+            Published.of(model, measured, claims),
+            f"synthetic{model.domain.suffix}",
+        )
+        published.write(staged)
+        model.write_sample(staged / synthetic, rows or published.rows, rng)
+        if isinstance(model, Model) and isinstance(model.domain, ImageDomain):
             shown = np.resize(np.arange(min(len(model.domain.classes), 10)), 100)
             origin = ", from a look-alike of 3D Shapes" * (source == LOOKALIKE)
             title = f"Synthetic, ε = {budget.epsilon:g}{origin}"
@@ -82,10 +92,6 @@ def sample(
     release: Path, rows: int, out: Path, seed: int | None = None, label: str | None = None
 ) -> None:
     """Write more records from a release's folder, or its public/ alone, of all classes or one."""
-    found = [
-        path for path in (release / "public" / GENERATOR, release / GENERATOR) if path.exists()
-    ]
-    if not found:
-        raise UserError(f"{release} holds no generator. Name the folder that `synthesize` wrote.")
+    model = load_model(release)
     require_new(out)
-    Model.load(found[0]).write_sample(out, rows, np.random.default_rng(seed), label)
+    model.write_sample(out, rows, np.random.default_rng(seed), label)

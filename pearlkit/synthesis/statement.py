@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pearl
 from pearlkit.store.formats import Document
+from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.domains import Domain, ImageDomain
-from pearlkit.synthesis.measuring import Budget
 
 _NEIGHBOURS = {
     "add-remove": "Data sets that differ by adding or removing one record.",

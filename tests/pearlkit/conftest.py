@@ -52,7 +52,8 @@ def clinic(tmp_path_factory):
 @pytest.fixture(scope="module")
 def quick_recipes():
     with pytest.MonkeyPatch.context() as patch:
-        tables = dataclasses.replace(recipes.TABLES, frequencies=100, steps=250)
+        tables = dataclasses.replace(recipes.TABLES, steps=150, components=32)
+        tables = dataclasses.replace(tables, plan=dataclasses.replace(tables.plan, components=32))
         patch.setattr(recipes, "TABLES", tables)
         patch.setattr(recipes, "IMAGES", dataclasses.replace(recipes.IMAGES, steps=100))
         yield

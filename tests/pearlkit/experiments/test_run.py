@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pearlkit.experiments import image_study
+from pearlkit.evaluation import utility
+from pearlkit.experiments import image_study, table_study
 from pearlkit.synthesis.domains import ImageDomain
 
 ROOT = Path(__file__).parents[3]
@@ -38,17 +39,30 @@ def test_main_hides_colour_and_prints_the_table(tmp_path):
     assert written <= {path.name for path in tmp_path.iterdir()}
 
 
-def test_a_table_experiment_repeats_and_claims_nothing(clinic, tmp_path, cli):
-    words = config("adult", data=clinic, recipe__steps=150, recipe__frequencies=100)
-    for name in "ab":
-        status, printed, _ = cli("run", *words, f"--workdir={tmp_path / name}")
-        assert (status, "no guarantee" in printed) == (0, True)
-    found = results(tmp_path / "a")
-    assert found == results(tmp_path / "b")
-    assert found["table"]["synthetic"]["auc"] > 0.95
-    assert found["privacy"]["guarantee"].startswith("None")
-    assert "replacing one record" in found["privacy"]["neighbours"]
-    assert "finished run" in cli("run", *words, f"--workdir={tmp_path / 'a'}")[2]
+@pytest.mark.usefixtures("quick_recipes")
+def test_the_table_study_compares_and_claims_nothing(clinic, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(utility, "_ten", lambda ten=utility._ten: ten()[:3])  # The quick ones.
+    small = {"recipe__steps": 150, "recipe__frequencies": 100, "merf_lengthscale": 1.0}
+    words = (*config("adult", data=clinic, histogram="ward", **small), f"--workdir={tmp_path}")
+    status, printed, _ = cli("run", *words)
+    assert (status, "no guarantee" in printed, "[0.765]" in printed) == (0, True, False)
+    found = results(tmp_path)
+    assert list(found["table"]) == ["Real data", "DP-MERF", "PEARL", "Our default"]
+    assert all(scores["ROC"][0] > 0.9 for scores in found["table"].values())
+    assert found["tvd2"]["Our default"] < found["tvd2"]["PEARL"]
+    for privacy in found["privacy"].values():
+        assert privacy["guarantee"].startswith("None")
+        assert "replacing one record" in privacy["neighbours"]
+    assert (tmp_path / "histogram.png").exists()
+    assert "finished run" in cli("run", *words)[2]
+
+
+def test_the_authors_split_is_read_by_its_codes(tmp_path):
+    x = np.array([[20, 5, 9, 0, 0, 40, *[3] * 8], [60, 7, 9, 0, 0, 50, *[7] * 8]])
+    np.savez(tmp_path / "a.npz", xtrain=x, ytrain=[0, 1], xtest=x[1:], ytest=[1])
+    schema, train, test = table_study.load(SimpleNamespace(data=str(tmp_path / "a.npz")))
+    assert (schema.columns[0].max, schema.columns[8].name) == (60, "marital-status")
+    assert (train[8].tolist(), test[8].tolist(), test[-1].tolist()) == ([0, 1], [1], [1])
 
 
 @pytest.fixture
@@ -137,7 +151,7 @@ def get_config():
         (config("shapes", target__attribute="object_hue"), "other than the target"),
         (config("mnist", epsilon=0), "epsilon must be positive"),
         (config("adult", delta=2), "delta must be between"),
-        (config("mnist", data="nowhere"), "--config.data=FOLDER"),
+        (config("mnist", data="nowhere"), "--config.data=PATH"),
         (config("mnist", epsilon="nan"), "epsilon must be positive"),
         (config("pearl_images_study", data__fashion_mnist="no"), "--config.data.fashion_mnist="),
         (config("pearl_images_study", seeds=(1, 1)), "different"),

@@ -32,3 +32,5 @@ def test_adult_becomes_a_table_with_no_invalid_cell(real_data, tmp_path, cli):
     assert len(made) == pytest.approx(32_561, rel=0.02)
     rich = (made.income == ">50K").groupby(made["marital-status"]).mean()
     assert rich["Married-civ-spouse"] > 0.35 > 0.15 > rich["Never-married"]
+    assert (made["capital-gain"] == "0").mean() == pytest.approx(0.917, abs=0.01)
+    assert (made["hours-per-week"] == "40").mean() == pytest.approx(0.467, abs=0.02)

@@ -38,9 +38,9 @@ def test_a_table_keeps_its_form_and_its_relations(clinic, released, assert_spent
     assert count_invalid(read_schema(clinic / "domain.json"), table) == 0
     assert len(table) == pytest.approx(6000, abs=100)
     assert (table.ill == "yes").mean() == pytest.approx(0.3, abs=0.02)
-    assert (table.dose == "").mean() == pytest.approx(0.25, abs=0.07)
-    assert (table.ward == "007").mean() == pytest.approx(0.3, abs=0.07)
-    np.testing.assert_allclose(table.age.astype(int).groupby(table.ill).mean(), [35, 70], atol=7)
+    assert (table.dose == "").mean() == pytest.approx(0.25, abs=0.02)
+    assert (table.ward == "007").mean() == pytest.approx(0.3, abs=0.02)
+    np.testing.assert_allclose(table.age.astype(int).groupby(table.ill).mean(), [35, 70], atol=2.5)
     assert_spent_exactly(released, 3, 1e-6)
 
 
@@ -92,18 +92,18 @@ def test_an_interrupted_release_resumes_without_new_noise(
     out, changed = tmp_path / "out", shutil.copytree(clinic, tmp_path / "changed")
     read(clinic / "train.csv.gz")[1:].to_csv(changed / "train.csv.gz", index=False)
     with monkeypatch.context() as patch:
-        patch.setattr(release, "statement", interrupt)
+        patch.setattr(release, "move", interrupt)
         assert cli(*command(clinic, out))[0] == 130
     assert not (out / "public").exists()
     journal = contents(out / "confidential/journal")
-    frequencies = read_arrays(out / "confidential/staged/measurements.safetensors", "measurements")
+    stored = read_arrays(out / "confidential/staged/measurements.safetensors", "measurements")
 
     assert "differs in data" in cli(*command(changed, out))[2]
     assert "differs in epsilon" in cli(*command(clinic, out, "--epsilon", 5))[2]
     assert cli(*command(clinic, out, "--rows", 77))[0] == 0
     assert contents(out / "confidential/journal") == journal
     np.testing.assert_equal(
-        read_arrays(out / "public/measurements.safetensors", "measurements"), frequencies
+        read_arrays(out / "public/measurements.safetensors", "measurements"), stored
     )
     assert len(read(out / "public/synthetic.csv")) == 77
 
@@ -119,6 +119,7 @@ def test_an_interrupted_release_resumes_without_new_noise(
         (["--delta", "1"], "delta must be between 0 and 1"),
         (["--rows", "0"], "1 or more"),
         (["--schema", "missing.json"], "missing.json"),
+        (["--target", "il"], "Did you mean 'ill'?"),
         (["--size", "8"], "are for images"),
         (["--labels", "a,b"], "are for images"),
         (["--epsilom", "1"], "unrecognized"),

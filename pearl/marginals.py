@@ -1,0 +1,58 @@
+"""Marginals: counts of rows by the groups into which a few of their columns fall."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+
+@dataclasses.dataclass(frozen=True)
+class Marginal:
+    """A query that adds 1 to one cell of a contingency table, for a row of integer codes.
+
+    It is the inverse Fourier transform of the characteristic function at all the frequencies that
+    involve only its columns, and it has the same norm, 1. Unlike a `Query` it is data and not code,
+    so the curator can count it exactly, and thousands of them in one pass.
+
+    Attributes:
+        name: Its entry in the journal.
+        columns: Indices into a row.
+        groups: For each of them, the group of each code. A row with any other code adds nothing.
+
+    >>> marginal = Marginal("age by sex", columns=(0, 1), groups=((0, 0, 1), (0, 1)))
+    >>> count([marginal], np.array([[0, 1], [1, 1], [2, 0], [7, 0]]))[0].tolist()
+    [[0, 2], [1, 0]]
+    """
+
+    name: str
+    columns: tuple[int, ...]
+    groups: tuple[tuple[int, ...], ...]
+
+    bound = 1.0
+
+    @functools.cached_property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(max(groups) + 1 for groups in self.groups)
+
+
+def count(marginals: Sequence[Marginal], rows: np.ndarray) -> list[np.ndarray]:
+    """Each marginal's int64 table, from (n, d) codes, with no noise."""
+
+    @functools.cache
+    def grouped(column: int, groups: tuple[int, ...]) -> np.ndarray:
+        """Unknown codes go to one more group, which is cut off below."""
+        lookup = np.array([*groups, max(groups) + 1], np.min_scalar_type(max(groups) + 1))
+        codes = rows[:, column].astype(np.int64)
+        return lookup[np.where((codes >= 0) & (codes < len(groups)), codes, -1)]
+
+    def table(marginal: Marginal) -> np.ndarray:
+        cells, shape = np.zeros(len(rows), np.int64), [size + 1 for size in marginal.shape]
+        for column, groups, size in zip(marginal.columns, marginal.groups, shape, strict=True):
+            cells *= size
+            cells += grouped(column, groups)
+        counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
+        return counts[(slice(-1),) * len(shape)]
+
+    return [table(marginal) for marginal in marginals]

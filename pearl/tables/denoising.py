@@ -1,0 +1,81 @@
+"""One column's likely counts, from its noised histograms.
+
+Clipping at zero would leave 0.4 σ rows in every empty cell, and far out in a tail those few rows
+decide a column's mean.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage, optimize, special
+
+from pearl.queries import Measurement
+
+_PLAIN = 6.0  # Counts this many σ above zero are left as they are.
+_BEND = 0.1  # The usual second difference of a log density.
+_SPARSITY = 0.5  # How hard a count near the noise is pulled to zero.
+
+
+def category_counts(histogram: Measurement) -> np.ndarray:
+    """Posterior means, under the prior that the small counts themselves make likeliest.
+
+    Reference: Kiefer and Wolfowitz (1956), solved by EM on a grid.
+    """
+    counts = histogram.total / histogram.sigma
+    small = counts < _PLAIN
+    if small.any():
+        grid = np.linspace(0, _PLAIN**0.5 + 0.5, 32) ** 2
+        likelihood = special.softmax(-0.5 * (counts[small, None] - grid) ** 2, axis=1) + 1e-300
+        prior = np.ones(len(grid))
+        for _ in range(100):
+            posterior = likelihood * prior / (likelihood @ prior)[:, None]
+            prior = posterior.sum(0) + 2 / len(grid)  # Two imagined categories keep it broad.
+        counts[small] = posterior @ grid
+    return counts * histogram.sigma
+
+
+def spikes(counts: np.ndarray, widths: np.ndarray, sigma: float) -> np.ndarray:
+    """Which cells stand out from their neighbours, as 40 does among hours of work.
+
+    >>> spikes(np.array([50.0, 60, 900, 70, 80]), np.ones(5), sigma=10).tolist()
+    [False, False, True, False, False]
+    """
+    usual = widths * ndimage.median_filter(counts / widths, 5, mode="mirror").clip(0)
+    return counts > 1.3 * usual + 3 * sigma
+
+
+def number_counts(
+    histograms: Sequence[Measurement], widths: np.ndarray, smooth: np.ndarray
+) -> np.ndarray:
+    """The posterior's mode, under a prior that the log density seldom bends.
+
+    A tail then goes on falling where the noise hides it. The prior on a bend has heavy tails, so
+    that a peak which the counts do show is kept.
+
+    Args:
+        histograms: Marginals of one column. Each groups the same cells, and the last not at all.
+        widths: Of the cells.
+        smooth: The indices of the cells that follow the prior, which atoms and blanks do not.
+    """
+    last = histograms[-1]
+    start = np.maximum(last.total, last.sigma / 2)
+    scale = 1 / np.hypot(start / last.sigma, 2)  # Makes the curvature about 1 along every axis.
+    groups = [np.array(histogram.query.groups[0]) for histogram in histograms]
+
+    def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
+        counts = start * np.exp(scale * steps)
+        value = _SPARSITY * np.log1p(counts / last.sigma).sum()
+        gradient = _SPARSITY * counts / (last.sigma + counts)
+        for (_, total, sigma), group in zip(histograms, groups, strict=True):
+            errors = (np.bincount(group, counts) - total) / sigma
+            value += errors @ errors / 2
+            gradient += counts * errors[group] / sigma
+        if len(smooth) > 2:
+            bends = np.diff(np.log(counts[smooth] / widths[smooth]), 2)
+            value += np.log1p((bends / _BEND) ** 2).sum() / 2
+            gradient[smooth] += np.convolve(bends / (_BEND**2 + bends**2), [1, -2, 1])
+        return value, gradient * scale
+
+    bounds = optimize.Bounds(-30 / scale, 10 / scale)
+    found = optimize.minimize(loss, 0 * start, jac=True, bounds=bounds, options={"maxiter": 300})
+    return start * np.exp(scale * found.x)

@@ -1,0 +1,114 @@
+"""Measuring each column alone, which gives its cells and levels."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pearl.marginals import Marginal
+from pearl.privacy.curator import Curator
+from pearl.queries import Measurement
+from pearl.tables import bins
+from pearl.tables.axes import Axis, category_axis, number_axis
+from pearl.tables.bins import Range
+from pearl.tables.denoising import category_counts, number_counts, spikes
+
+Column = int | Range  # A number of categories, or a range of numbers.
+
+_ATOMS_SHARE, _GRID_SHARES = 0.25, (0.1, 0.2, 0.45)  # Of a column's own.
+_CELLS = 64  # About as many as the last grid has, atoms apart.
+_ATOM_ROWS = 200_000  # Atoms are looked for in a sample, as each distinct value takes time.
+_MOST_ATOMS = 200
+
+
+class Histograms(NamedTuple):
+    axis: Axis
+    measurements: list[Measurement]  # Marginals of the axis's cells. The last groups none.
+
+
+def measure_columns(
+    curator: Curator, columns: dict[str, Column], rows: float, share: float, delta: float
+) -> Iterator[Histograms]:
+    """Spend `share` of the budget and `delta` on the columns, in their order.
+
+    Args:
+        curator: Its batches hold one array for each column: categories' indices, or numbers.
+        rows: Their noised number.
+    """
+    # m cells with a share s have a total error ∝ m / √s, whose sum is least at s ∝ m^(2/3).
+    shares = np.array([_expected_cells(column) for column in columns.values()]) ** (2 / 3)
+    shares *= share / shares.sum()
+    searches = sum(map(needs_threshold, columns.values()))
+    for index, (name, column) in enumerate(columns.items()):
+        own = curator.view(lambda batch, index=index: batch[index])  # type: ignore[misc]
+        title = f"column {index + 1} ({name})"
+        if isinstance(column, Range):
+            atoms = np.empty(0)
+            if needs_threshold(column):
+                atoms = _atoms(own, title, rows, _ATOMS_SHARE * shares[index], delta / searches)
+            yield _numbers(own, title, column, atoms, shares[index])
+        else:
+            histogram = _histogram(own, title, column, shares[index])
+            yield Histograms(
+                category_axis(category_counts(histogram), histogram.sigma), [histogram]
+            )
+
+
+def needs_threshold(column: Column) -> bool:
+    """Whether its point masses must be found among numbers that no one has listed."""
+    return isinstance(column, Range) and not column.enumerable
+
+
+def count_rows(measurements: Sequence[Measurement]) -> float:
+    """Every marginal adds up to the number of rows. This weighs those sums by their noise."""
+    precisions = [1 / (each.total.size * each.sigma**2) for each in measurements]
+    return float(np.average([each.total.sum() for each in measurements], weights=precisions))
+
+
+def _expected_cells(column: Column) -> float:
+    if isinstance(column, Range):
+        return column.high - column.low + 1 if column.enumerable else _CELLS
+    return min(column, 1000)
+
+
+def _atoms(own: Curator, title: str, rows: float, share: float, delta: float) -> np.ndarray:
+    rng = np.random.default_rng()
+
+    def sampled(numbers: np.ndarray) -> np.ndarray:
+        # Each row has a coin of its own. Adding 0.0 gives −0.0 the key of 0.0.
+        return numbers[rng.random(len(numbers)) * rows < _ATOM_ROWS] + 0.0
+
+    found = own.view(sampled).count_keys(f"{title}, point masses", share, delta)
+    return np.array(sorted(found, key=found.__getitem__)[-_MOST_ATOMS:], float)
+
+
+def _numbers(own: Curator, title: str, span: Range, atoms: np.ndarray, share: float) -> Histograms:
+    """Count the cells, cut the full ones, and count again."""
+    edges, grids = bins.first_edges(span, atoms), []
+    parts = (1.0,) if span.enumerable else _GRID_SHARES
+    for stage, part in enumerate(parts, 1):
+        cells = own.view(lambda numbers, at=edges: bins.locate(at, numbers))  # type: ignore[misc]
+        size = len(edges) - 1 + span.nullable
+        last = _histogram(cells, f"{title}, grid {stage}", size, part * share)
+        grids.append((last, edges))
+        histograms = [_regrouped(histogram, coarse, edges) for histogram, coarse in grids]
+        widths, single = np.diff(edges), edges[1:] <= span.after(edges[:-1])
+        peaks = single & (not span.integer or spikes(last.total[: len(widths)], widths, last.sigma))
+        counts = number_counts(histograms, widths, smooth=np.flatnonzero(~peaks))
+        if stage < len(parts):
+            spread, wanted = counts[: len(widths)][~single].sum(), _CELLS * stage / (len(parts) - 1)
+            edges = bins.refine(span, edges, counts, max(spread / wanted, 4 * last.sigma))
+    return Histograms(number_axis(counts, edges, last.sigma), histograms)
+
+
+def _histogram(cells: Curator, name: str, size: int, share: float) -> Measurement:
+    marginal = Marginal(name, (0,), (tuple(range(size)),))
+    return cells.view(lambda batch: batch[:, None]).measure(marginal, share)
+
+
+def _regrouped(histogram: Measurement, coarse: np.ndarray, fine: np.ndarray) -> Measurement:
+    """A histogram on `coarse` edges, as a marginal of the cells that `fine` cuts them into."""
+    blank = [np.nan] * (len(histogram.total) - len(coarse) + 1)
+    groups = tuple(bins.locate(coarse, np.append(fine[:-1], blank)).tolist())
+    return histogram._replace(query=dataclasses.replace(histogram.query, groups=(groups,)))

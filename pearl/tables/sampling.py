@@ -1,0 +1,110 @@
+"""Rows from a fitted mixture, with less noise than independent draws would add.
+
+Independent draws would add about a tenth to the error in a pair of columns.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pearl.tables import bins
+from pearl.tables.axes import Axis
+
+BLOCK = 100_000  # Up to this many rows are balanced. In more, the noise of sampling is slight.
+_BATCHES, _FEEDBACK = 128, 0.7
+_BALANCED_GROUPS = 32
+
+
+class Fitted(NamedTuple):
+    """All that sampling needs."""
+
+    axes: Sequence[Axis]
+    chances: Sequence[np.ndarray]  # For each column, (K, levels).
+    weights: np.ndarray  # (K,)
+
+    def given(self, column: int, cell: int) -> "Fitted":
+        """The mixture, conditioned on one cell of a column."""
+        axis, axes, chances = self.axes[column], list(self.axes), list(self.chances)
+        level = axis.levels[cell]
+        weights = self.weights * chances[column][:, level].astype(float) + 1e-300
+        axes[column] = axis._replace(counts=np.eye(1, len(axis.counts), cell)[0])
+        chances[column] = np.tile(np.eye(1, len(axis.sizes), level), (len(weights), 1))
+        return Fitted(axes, chances, weights / weights.sum())
+
+
+def sample(fitted: Fitted, rows: int, rng: np.random.Generator) -> Iterator[list[np.ndarray]]:
+    """Blocks of rows in no order, as one array for each column: categories' indices, or numbers."""
+    draw_levels = _balanced if rows <= BLOCK else _rounded
+    for start in range(0, rows, BLOCK):
+        components = _allot(fitted.weights[None], np.zeros(min(BLOCK, rows - start), int), rng)
+        levels = draw_levels(fitted, components, rng)
+        yield [_values(axis, own, rng) for axis, own in zip(fitted.axes, levels, strict=True)]
+
+
+def _allot(chances: np.ndarray, kinds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """An outcome for each row by its kind's chances, with every expected count rounded at random.
+
+    Rows of one kind get theirs in a random order, or the columns would be related through it.
+    """
+    ends = np.cumsum(chances, axis=1, dtype=float)
+    sizes = np.bincount(kinds, minlength=len(chances))[:, None]
+    ends = np.floor(sizes * (ends / ends[:, -1:]) + rng.random(sizes.shape)).clip(0, sizes)
+    counts = np.diff(ends, axis=1, prepend=0).astype(int)
+    order = rng.permutation(len(kinds))
+    order = order[np.argsort(kinds[order].astype(np.int16), kind="stable")]
+    outcomes = np.empty(len(kinds), int)
+    outcomes[order] = np.repeat(np.tile(np.arange(chances.shape[1]), len(chances)), counts.ravel())
+    return outcomes
+
+
+def _rounded(fitted: Fitted, components: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    return [_allot(chances, components, rng) for chances in fitted.chances]
+
+
+def _balanced(fitted: Fitted, components: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Column by column, each batch of rows leans against the pair counts' excess so far.
+
+    This is a self-balancing walk (Alweiss, Liu and Sawhney 2021) on all pairs of columns.
+    """
+    groups = [np.array(axis.groups(_BALANCED_GROUPS)) for axis in fitted.axes]
+    starts = np.cumsum([1, *(own.max() + 1 for own in groups)])
+    seen = np.zeros((len(components), starts[-1]), bool)  # A constant, then one-hot groups.
+    seen[:, 0], drawn = True, []
+    batches = np.array_split(np.arange(len(components)), min(_BATCHES, len(components)))
+    shares = np.bincount(components, minlength=len(fitted.weights)) / len(batches)
+    features = np.ones((len(shares), 1))  # Their means in each component.
+    for j, chances in enumerate(fitted.chances):
+        variances = features.T @ (shares[:, None] * chances * (1 - chances))  # Of one batch.
+        gain = np.float32(_FEEDBACK / ((j + 1) * variances + 1))
+        excess, levels = np.zeros_like(gain), np.empty(len(components), int)
+        for batch in batches:
+            x, wanted = np.float32(seen[batch, : starts[j]]), chances[components[batch]]
+            ends = np.cumsum(wanted * np.exp(-(x @ (gain * excess)).clip(-3, 3)), axis=1)
+            levels[batch] = (ends <= rng.random((len(batch), 1)) * ends[:, -1:])[:, :-1].sum(1)
+            excess += x.T @ np.float32((levels[batch, None] == np.arange(gain.shape[1])) - wanted)
+        seen[np.arange(len(levels)), starts[j] + groups[j][levels]] = True
+        features = np.hstack([features, chances @ np.eye(groups[j].max() + 1)[groups[j]]])
+        drawn.append(levels)
+    # Later batches correct earlier ones, so in that order a part of the rows is no fair sample.
+    order = rng.permutation(len(components))
+    return [levels[order] for levels in drawn]
+
+
+def _values(axis: Axis, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Within a level, a cell follows the column's own histogram."""
+    cells = np.argsort(axis.levels, kind="stable")
+    first = np.searchsorted(axis.levels[cells], np.arange(len(axis.sizes)))
+    places = np.arange(len(cells)) - first[axis.levels[cells]]
+    shared = np.flatnonzero(np.bincount(axis.levels) > 1)  # The levels with a choice to make.
+    chosen = first[levels]
+    if len(shared):
+        chances = np.zeros((len(shared), places.max() + 1))
+        among = np.isin(axis.levels[cells], shared)
+        kinds = np.searchsorted(shared, axis.levels[cells[among]])
+        chances[kinds, places[among]] = axis.counts[cells[among]] + 1e-300
+        rows = np.isin(levels, shared)
+        chosen[rows] += _allot(chances, np.searchsorted(shared, levels[rows]), rng)
+    if not len(axis.edges):
+        return cells[chosen]
+    return bins.draw(axis.edges, cells[chosen], rng.random(len(levels)))

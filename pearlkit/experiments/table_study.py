@@ -1,0 +1,169 @@
+"""Liew, Takahashi and Ueno (2022), on a public table: the slides' Table 2 and their histogram.
+
+It runs the parts that `pearlkit synthesize` runs, but with keyed noise, so it has no guarantee.
+"""
+
+import dataclasses
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pearlkit.errors import UserError
+from pearlkit.evaluation.marginals import binned, mean_tvd
+from pearlkit.evaluation.utility import ten_classifiers
+from pearlkit.experiments.public_noise import budget_for, epsilon_label, measure_public
+from pearlkit.experiments.runs import require_source, slug
+from pearlkit.io.npz import read_members
+from pearlkit.io.tables import open_table
+from pearlkit.reports.tables import draw_histogram, draw_marginals
+from pearlkit.reports.text import summary_table
+from pearlkit.schema import Categorical, Column, Numeric, Schema, read_schema
+from pearlkit.schema.rows import Rows, joined, read_rows
+from pearlkit.settings import require, require_positive
+from pearlkit.store.formats import Document
+from pearlkit.synthesis import recipes
+from pearlkit.synthesis.fitting import fit, fit_table
+from pearlkit.synthesis.private_table import PrivateTable
+from pearlkit.synthesis.recipes import Recipe, TableRecipe
+
+# The slides' Table 2: ROC and PRC, on the authors' split of Adult at ε = 1.
+_SLIDES = {"Real data": (0.765, 0.654), "DP-MERF": (0.641, 0.536), "PEARL": (0.721, 0.618)}
+_AUTHORS_NUMBERS = "age fnlwgt education-num capital-gain capital-loss hours-per-week"
+_AUTHORS_CATEGORIES = (
+    "education workclass marital-status occupation relationship race sex native-country income"
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """configs/adult.py explains each field."""
+
+    data: str
+    seed: int
+    epsilon: float
+    delta: float
+    recipe: Recipe
+    merf_lengthscale: float
+    histogram: str
+    schema: str
+    train_file: str
+    test_file: str
+
+    def __post_init__(self) -> None:
+        require(self.seed >= 0, "seed", self.seed, "0 or more")
+        require_positive(self, "merf_lengthscale")
+        budget_for(self.epsilon, self.delta)
+
+
+class Data(NamedTuple):
+    schema: Schema
+    train: Rows
+    test: Rows
+
+
+def load(settings: Settings) -> Data:
+    require_source(settings.data, "data")
+    path = Path(settings.data)
+    if path.is_dir():
+        return read_folder(path, settings.schema, settings.train_file, settings.test_file)
+    return _authors_split(path)
+
+
+def read_folder(folder: Path, schema_file: str, *files: str) -> Data:
+    schema = read_schema(folder / schema_file)
+    require(schema.label is not None, "The schema's target", schema.target, "a categorical column")
+    return Data(schema, *(read_file(schema, folder / name) for name in files))
+
+
+def read_file(schema: Schema, path: Path) -> Rows:
+    """A table's rows, with its columns in the schema's order."""
+    table = open_table(path, schema.names)
+    return joined(read_rows(schema, frame).rows for frame in (table.empty(), *table.batches()))
+
+
+def synthesize(
+    data: Data, recipe: Recipe | TableRecipe, epsilon: float, delta: float, seed: int, folder: Path
+) -> tuple[Rows, Document]:
+    """Synthetic rows, and a statement that claims nothing for them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    private, rng = (
+        PrivateTable(data.schema, [data.train], data.schema.target),
+        np.random.default_rng(seed),
+    )
+    measured, privacy = measure_public(private, recipe, epsilon, delta, seed)
+    size = round(measured.rows)
+    blocks: Iterable[Rows]
+    if isinstance(recipe, TableRecipe):
+        blocks = fit_table(measured, recipe, folder)[0].sample(size, rng)
+    else:
+        records = fit(measured, recipe, folder)[0].sample(size, rng)
+        blocks = (read_rows(data.schema, private.encoding.decode(*each)).rows for each in records)
+    return joined(blocks), privacy
+
+
+def run(settings: Settings, data: Data, workdir: Path) -> tuple[Document, str]:
+    published, schema = settings.recipe, data.schema
+    methods: dict[str, Recipe | TableRecipe] = {
+        "DP-MERF": dataclasses.replace(
+            published, critic_period=0, lengthscale=settings.merf_lengthscale
+        ),
+        "PEARL": published,
+        "Our default": dataclasses.replace(recipes.TABLES, neighbours=published.neighbours),
+    }
+    tables, privacy = {"Real data": data.train}, {}
+    for name, recipe in methods.items():
+        tables[name], privacy[name] = synthesize(
+            data,
+            recipe,
+            settings.epsilon,
+            settings.delta,
+            settings.seed,
+            workdir / slug(name.lower()),
+        )
+    title = f"{epsilon_label(settings.epsilon)}, with keyed noise: no guarantee."
+    _draw(workdir, schema, tables, settings.histogram, title)
+    scores = {name: ten_classifiers(schema, rows, data.test) for name, rows in tables.items()}
+    errors = {name: mean_tvd(schema, data.train, rows, order=2) for name, rows in tables.items()}
+    legend = "Mean ± standard deviation over ten classifiers, scored on the real test rows."
+    slides = _SLIDES if Path(settings.data).is_file() and settings.epsilon == 1 else {}
+    legend += " [The slides' figure.]" * bool(slides)
+    results = {"privacy": privacy, "table": scores, "tvd2": errors}
+    return results, f"{title}\n{legend}\n\n{summary_table('Table 2', scores, slides)}"
+
+
+def _draw(workdir: Path, schema: Schema, tables: dict[str, Rows], shown: str, title: str) -> None:
+    codes = {
+        name: dict(zip(schema.names, map(binned, schema.columns, rows), strict=True))
+        for name, rows in tables.items()
+    }
+    draw_marginals(workdir / "marginals.png", codes, title)
+    for column in schema.columns:
+        if column.name == shown and isinstance(column, Categorical):
+            own = {name: table[shown] for name, table in codes.items()}
+            draw_histogram(workdir / "histogram.png", shown, column.levels, own, title)
+
+
+def _authors_split(path: Path) -> Data:
+    """Their rebalanced Adult. As in their code, its bounds and codes are read from the rows."""
+    arrays, numbers = read_members(path), _AUTHORS_NUMBERS.split()
+    names = [*numbers, *_AUTHORS_CATEGORIES.split()]
+    try:
+        train, test = (
+            np.column_stack([arrays[f"x{p}"], arrays[f"y{p}"]]) for p in ("train", "test")
+        )
+        pooled = dict(zip(names, np.vstack([train, test]).astype(float).T, strict=True))
+    except (KeyError, ValueError) as error:
+        raise UserError(
+            f"{path} must hold xtrain, ytrain, xtest and ytest, with Adult's 14 columns in x."
+        ) from error
+    columns: list[Column] = []
+    for name, values in pooled.items():
+        if name in numbers:
+            columns.append(Numeric(name, int(values.min()), int(values.max()), integer=True))
+        else:
+            codes, pooled[name] = np.unique(values, return_inverse=True)
+            columns.append(Categorical(name, tuple(f"{code:g}" for code in codes)))
+    parts = zip(*(np.split(values, [len(train)]) for values in pooled.values()), strict=True)
+    return Data(Schema(tuple(columns), target="income"), *map(list, parts))

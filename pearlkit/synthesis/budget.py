@@ -1,0 +1,18 @@
+"""What a release may spend."""
+
+import dataclasses
+
+from pearl.privacy.accounting import check_budget
+from pearlkit.errors import UserError
+
+
+@dataclasses.dataclass(frozen=True)
+class Budget:
+    epsilon: float
+    delta: float
+
+    def __post_init__(self) -> None:
+        try:
+            check_budget(self.epsilon, self.delta)
+        except ValueError as error:
+            raise UserError(str(error)) from error

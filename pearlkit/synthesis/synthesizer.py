@@ -1,0 +1,114 @@
+"""`pearlkit synthesize` and `sample` for a DataFrame."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+import pearl
+from pearlkit.defaults import DEFAULT_DELTA
+from pearlkit.errors import UserError
+from pearlkit.io.frames import FrameTable
+from pearlkit.schema import Schema, read_schema
+from pearlkit.schema.frames import typed_frame
+from pearlkit.schema.rows import joined
+from pearlkit.settings import require
+from pearlkit.store.files import whole_folder
+from pearlkit.store.formats import Document
+from pearlkit.synthesis import recipes
+from pearlkit.synthesis.budget import Budget
+from pearlkit.synthesis.fitting import fit_table
+from pearlkit.synthesis.measuring import measure
+from pearlkit.synthesis.private_table import PrivateTable
+from pearlkit.synthesis.published import Published
+from pearlkit.synthesis.statement import statement
+from pearlkit.synthesis.table_model import TableModel
+
+
+class Synthesizer:
+    """Differentially private synthetic rows for a DataFrame.
+
+    `fit` spends the budget, and each further `fit` spends it again. All else is free. After `fit`
+    the object holds no private row, and what `save` writes may be published.
+
+    Args:
+        epsilon, delta: The budget. 1 is a usual epsilon.
+        schema: The columns' values and bounds, from public knowledge: a schema file, or its JSON
+            as a dict. docs/tables.md gives the format.
+        target: Spend the budget on what predicts this column.
+    """
+
+    def __init__(
+        self,
+        epsilon: float,
+        *,
+        delta: float = DEFAULT_DELTA,
+        schema: Mapping[str, Any] | str | Path,
+        target: str | None = None,
+    ) -> None:
+        self._budget, self._target = Budget(float(epsilon), float(delta)), target
+        self._schema = (
+            Schema.from_json(dict(schema))
+            if isinstance(schema, Mapping)
+            else read_schema(Path(schema))
+        )
+        self._published: Published | None = None
+
+    def fit(self, frame: pd.DataFrame) -> Self:
+        """Measure the frame's rows with noise, and fit a generator. Its index is ignored."""
+        data = PrivateTable.read(FrameTable(frame), self._schema, self._target)
+        recipe, journal = recipes.TABLES, pearl.MemoryJournal()
+        measured = measure(data, recipe, self._budget, journal)
+        with tempfile.TemporaryDirectory() as folder:
+            model, _ = fit_table(measured, recipe, Path(folder))
+        claims = statement(self._budget, recipe.neighbours, measured.domain, journal.entries())
+        self._published = Published.of(model, measured, claims)
+        return self
+
+    def sample(
+        self, rows: int | None = None, *, seed: int | None = None, label: Any = None
+    ) -> pd.DataFrame:
+        """`rows` synthetic rows or, by default, the noised number of real ones.
+
+        Args:
+            seed: Gives the same rows each time. It has no part in the privacy noise.
+            label: A value of the target, which all the rows then have.
+        """
+        published = self._fitted()
+        model = published.model
+        assert isinstance(model, TableModel)
+        rows = published.rows if rows is None else rows
+        require(isinstance(rows, int | np.integer) and rows > 0, "rows", rows, "1 or more")
+        name = None if label is None else str(label)
+        blocks = model.sample(int(rows), np.random.default_rng(seed), name)
+        return typed_frame(model.domain.schema, joined(blocks))
+
+    @property
+    def privacy(self) -> Document:
+        """What `privacy.json` holds: the guarantee, and where the budget went."""
+        return self._fitted().privacy
+
+    def save(self, folder: str | Path) -> None:
+        """Write a new folder that `load` and `pearlkit sample` read. It may be published."""
+        published = self._fitted()
+        with whole_folder(Path(folder)) as staged:
+            published.write(staged)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """From a folder that `save` or `pearlkit synthesize` wrote."""
+        published = Published.read(Path(folder))
+        if not isinstance(published.model, TableModel):
+            raise UserError(f"{folder} is not a release of a table. Use `pearlkit sample` on it.")
+        privacy, schema = published.privacy, published.model.domain.schema
+        loaded = cls(privacy["epsilon"], delta=privacy["delta"], schema=schema.to_json())
+        loaded._published = published
+        return loaded
+
+    def _fitted(self) -> Published:
+        if self._published is None:
+            raise UserError("This Synthesizer has no generator yet. Call `fit` or `load` first.")
+        return self._published
