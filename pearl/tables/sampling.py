@@ -12,7 +12,7 @@ from pearl.tables import bins
 from pearl.tables.axes import Axis
 
 BLOCK = 100_000  # Up to this many rows are balanced. In more, the noise of sampling is slight.
-_BATCHES, _FEEDBACK = 128, 0.7
+_BATCHES, _FEEDBACK = 128, 0.6
 _BALANCED_GROUPS = 32
 
 
@@ -80,7 +80,9 @@ def _balanced(fitted: Fitted, components: np.ndarray, rng: np.random.Generator) 
         excess, levels = np.zeros_like(gain), np.empty(len(components), int)
         for batch in batches:
             x, wanted = np.float32(seen[batch, : starts[j]]), chances[components[batch]]
-            ends = np.cumsum(wanted * np.exp(-(x @ (gain * excess)).clip(-3, 3)), axis=1)
+            # Linear, so that it averages out. An exponential lean would favour rare outcomes.
+            lean = (x @ (gain * excess)).clip(-0.5, 0.5)
+            ends = np.cumsum(wanted * (1 - lean + (wanted * lean).sum(1, keepdims=True)), axis=1)
             levels[batch] = (ends <= rng.random((len(batch), 1)) * ends[:, -1:])[:, :-1].sum(1)
             excess += x.T @ np.float32((levels[batch, None] == np.arange(gain.shape[1])) - wanted)
         seen[np.arange(len(levels)), starts[j] + groups[j][levels]] = True

@@ -94,3 +94,11 @@ def test_a_wide_table_has_few_candidates_and_all_its_targets_pairs():
     assert len(critic.candidates()) == 2000
     assert len(shown) <= 5000
     assert {(j, 149) for j in range(149)} <= shown
+
+
+def test_balancing_does_not_weaken_a_near_certain_relation():
+    axes = [category_axis(np.ones(size), sigma=0) for size in (150, 2)]
+    region = 0.02 + 0.96 * np.eye(2)[np.arange(150) % 2]
+    fitted = sampling.Fitted(axes, [np.eye(150), region], np.full(150, 1 / 150))
+    shops, regions = next(sampling.sample(fitted, 20_000, rng))
+    assert (shops % 2 == regions).mean() == pytest.approx(0.98, abs=0.005)

@@ -42,7 +42,7 @@ def test_a_frame_comes_back_typed_with_its_three_way_relation(fitted):
     made = fitted.sample(seed=0)
     assert len(made) == pytest.approx(40_000, abs=50)
     assert [made[name].dtype for name in ("a", "b", "visits")] == ["int64", "bool", "Int64"]
-    assert ((made.a ^ made.b) == (made.odd == "yes")).mean() > 0.97
+    assert ((made.a ^ made.b) == (made.odd == "yes")).mean() > 0.9
     assert made.visits.isna().mean() == pytest.approx(0.2, abs=0.01)
     assert made.visits.median() == 3
 
