@@ -32,6 +32,11 @@ class Marginal:
 
     bound = 1.0
 
+    def __post_init__(self) -> None:
+        valid = all(groups and min(groups) >= 0 for groups in self.groups)
+        if not (valid and len(self.columns) == len(self.groups) > 0):
+            raise ValueError("A marginal needs columns, each with groups that are 0 or more.")
+
     @functools.cached_property
     def shape(self) -> tuple[int, ...]:
         return tuple(max(groups) + 1 for groups in self.groups)

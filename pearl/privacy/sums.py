@@ -42,8 +42,8 @@ def grid_sum(query: Query, batches: Iterable[Any]) -> np.ndarray:
         vectors, cells = jax.device_get(evaluate(block))
         rows = np.flatnonzero((cells[:size] >= 0) & (cells[:size] < query.num_cells))
         if isinstance(vectors, Outer):
-            left, right = (np.asarray(factor)[rows] for factor in vectors)
-            return _outer_sum(query, left, right, cells[rows])
+            left, right = _outer_grid(*map(np.asarray, vectors), query.bound)
+            return _outer_sum(left[rows], right[rows], cells[rows], query.num_cells)
         placement = scipy.sparse.coo_array(
             (np.ones(len(rows)), (cells[rows], rows)), shape=(query.num_cells, _BLOCK)
         )
@@ -73,20 +73,18 @@ class Tally:
         return [self._kept[marginal] for marginal in marginals]
 
 
-def _outer_sum(query: Query, left: np.ndarray, right: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """‖a ⊗ b‖ = ‖a‖ ‖b‖, so each factor goes on a grid of √GRID steps.
-
-    A block's products add up to whole numbers under 2³³, which float64 holds exactly in any order.
-    """
+def _outer_grid(left: np.ndarray, right: np.ndarray, bound: float) -> tuple[np.ndarray, np.ndarray]:
+    """‖a ⊗ b‖ = ‖a‖ ‖b‖, so each factor goes on a grid of √GRID steps."""
     with np.errstate(all="ignore"):
         # All the length goes to `right`, so that clipping it clips the product.
         norms = np.sqrt(_squared_norms(left.astype(np.float64)))[:, None]
         left, right = left / norms, right * norms
-    left, right = (
-        to_grid(left, 1.0, math.isqrt(GRID)),
-        to_grid(right, query.bound, math.isqrt(GRID)),
-    )
-    total = np.zeros((query.num_cells, left.shape[1] * right.shape[1]), np.int64)
+    return to_grid(left, 1.0, math.isqrt(GRID)), to_grid(right, bound, math.isqrt(GRID))
+
+
+def _outer_sum(left: np.ndarray, right: np.ndarray, cells: np.ndarray, size: int) -> np.ndarray:
+    """A block's products add up to whole numbers under 2³³, which float64 holds in any order."""
+    total = np.zeros((size, left.shape[1] * right.shape[1]), np.int64)
     for cell in np.unique(cells):
         total[cell] = (left[cells == cell].T @ right[cells == cell]).ravel()
     return total

@@ -11,7 +11,8 @@ Why the adaptive choices are accounted for validly:
    depend on earlier answers, as long as the sum stays under a limit that was fixed in advance
    (Smith and Thakurta 2022). The curator enforces that limit.
 
-So a mistake in this file can cost accuracy, but not privacy.
+So a mistake here can cost accuracy but not privacy, except in `_levels`. That view sees the rows,
+and must rewrite each on its own.
 """
 
 import dataclasses
@@ -43,7 +44,7 @@ class Plan:
     choice_share: float = 0.06  # Of each round's.
     rounds_per_column: float = 4.0  # With a signal of 10,000: see `rounds`.
     tolerance: float = 0.5  # The error in a cell that the critic overlooks, in the round's σ.
-    off_target: float = 0.3  # The weight of a marginal without the target, if there is one.
+    off_target: float = 0.12  # The weight of a marginal without the target, if there is one.
     components: int = 128
     refit_steps: int = 12
     learning_rate: float = 0.15

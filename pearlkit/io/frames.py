@@ -1,4 +1,4 @@
-"""A DataFrame as a table of text. Its types and stored categories are not public, so they go."""
+"""A DataFrame as a table of text. Its stored categories are not public, and are never read."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pearlkit.errors import UserError
+from pearlkit.io.tables import MALFORMED
 from pearlkit.io.text import decode
 
 
@@ -41,24 +42,26 @@ class FrameTable:
 
 
 def _text(cells: pd.Series) -> pa.Array:
-    """A value has one spelling, whatever the type that other rows have given its column."""
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iu":
         return pc.cast(pa.array(cells), pa.string())
     return pa.array([spell(cell) for cell in cells.array], pa.string())
 
 
 def spell(cell: Any) -> str:
-    """One value as text.
+    """One value as text. A whole number reads alike as an integer and as a float.
 
-    >>> [spell(cell) for cell in (39.0, 0.5, None, True, b"a", pd.Timestamp("2024-02-01"))]
-    ['39', '0.5', '', 'True', 'a', '2024-02-01']
+    >>> [spell(cell) for cell in (1e16, 0.5, None, True, b"a", pd.Timestamp("2024-02-01"))]
+    ['10000000000000000', '0.5', '', 'True', 'a', '2024-02-01']
     """
-    if isinstance(cell, str):
+    try:
+        if isinstance(cell, bytes):
+            cell = decode(cell)
+        elif not isinstance(cell, str):
+            if pd.isna(cell) is True:
+                return ""
+            if isinstance(cell, float | np.floating) and cell.is_integer() and abs(cell) < 2**63:
+                cell = int(cell)
+            cell = str(cell).removesuffix(" 00:00:00")
         return cell.encode(errors="replace").decode().strip()
-    if isinstance(cell, bytes):
-        return decode(cell).strip()
-    if pd.isna(cell) is True:
-        return ""
-    if isinstance(cell, float | np.floating):
-        return str(cell + 0).removesuffix(".0")
-    return str(cell).removesuffix(" 00:00:00")
+    except Exception:  # An object may raise anything, and an error would be an unbooked answer.
+        return MALFORMED

@@ -34,7 +34,7 @@ def parquet_batches(path: Path, size: int) -> Iterator[list[pa.Array]]:
     """Stream the columns of `parquet_names`, up to `size` rows at a time. A null is blank."""
     with _open(path) as file:
         for batch in file.iter_batches(size, columns=parquet_names(path)):
-            yield [_as_text(column).fill_null("") for column in batch.columns]
+            yield [as_text(column).fill_null("") for column in batch.columns]
 
 
 @contextmanager
@@ -46,7 +46,12 @@ def _open(path: Path) -> Iterator[pq.ParquetFile]:
         raise UserError(f"{path} is a damaged Parquet file ({error}). Export it again.") from error
 
 
-def _as_text(column: pa.Array) -> pa.Array:
+def as_text(column: pa.Array) -> pa.Array:
+    """A whole number reads alike as an integer and as a float, which one null makes of it."""
+    if pa.types.is_floating(column.type):
+        whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**63))
+        integers = pc.cast(pc.if_else(whole, column, None), pa.int64(), safe=False)
+        return pc.coalesce(pc.cast(integers, pa.string()), pc.cast(column, pa.string()))
     try:
         text = pc.cast(column, pa.string())
         text.validate(full=True)

@@ -24,7 +24,10 @@ def statement(
         else "None. The noise has the scale of this budget but came from a seed, so that the "
         "experiment repeats. Use this only on public data."
     )
-    public = ["The schema, with all its values and bounds.", "The file's header and dialect."]
+    public = [
+        "The schema, with all its values and bounds.",
+        "The file's header and dialect, or the types of a DataFrame's or Parquet file's columns.",
+    ]
     if isinstance(domain, ImageDomain):
         public = ["The images' height, width and channels.", "Whether the images have labels."]
         if domain.classes and not any(entry.kind == "keys" for entry in entries):

@@ -58,7 +58,11 @@ class Synthesizer:
         self._published: Published | None = None
 
     def fit(self, frame: pd.DataFrame) -> Self:
-        """Measure the frame's rows with noise, and fit a generator. Its index is ignored."""
+        """Measure the frame's rows with noise, and fit a generator. Its index is ignored.
+
+        Notes on stderr give exact counts of cells that do not fit. Do not publish a notebook that
+        shows them.
+        """
         data = PrivateTable.read(FrameTable(frame), self._schema, self._target)
         recipe, journal = recipes.TABLES, pearl.MemoryJournal()
         measured = measure(data, recipe, self._budget, journal)

@@ -1,5 +1,6 @@
 import gzip
 import io
+from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pearlkit.errors import UserError
+from pearlkit.io.frames import FrameTable
 from pearlkit.io.records import read_records
 from pearlkit.io.tables import MALFORMED, open_table, table_suffix, write_table
 
@@ -203,3 +205,17 @@ def test_bank_as_published_reads_as_pandas_reads_it(real_data):
     path = real_data("as_published/bank-additional-full.csv")
     frame = pd.concat(open_table(path).batches(), ignore_index=True)
     assert frame.equals(pd.read_csv(path, sep=";", dtype=str, keep_default_na=False))
+
+
+def test_one_null_does_not_change_how_other_numbers_are_spelled(tmp_path):
+    for values in ([12345678901, 7], [12345678901, 7, None]):
+        frame = pd.DataFrame({"n": values})
+        frame.to_parquet(tmp_path / "t.parquet")
+        for table in (open_table(tmp_path / "t.parquet"), FrameTable(frame)):
+            assert next(table.batches()).n.tolist()[:2] == ["12345678901", "7"]
+
+
+def test_no_object_in_a_frame_raises():
+    cells = [Decimal("sNaN"), 10**5000, Path("\udc80"), [1], "fine"]
+    (batch,) = FrameTable(pd.DataFrame({"x": pd.Series(cells, dtype=object)})).batches()
+    assert batch.x.tolist() == [MALFORMED, MALFORMED, "?", "[1]", "fine"]
