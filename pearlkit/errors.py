@@ -1,13 +1,25 @@
 """The error that the command line shows as one message, with no traceback."""
 
+import contextlib
 import difflib
 import importlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
 
 
 class UserError(ValueError):
     """A mistake that the user can mend. Its message names the cause and the cure."""
+
+
+@contextlib.contextmanager
+def naming(path: object) -> Iterator[None]:
+    """Start the message of a mistake in this block with the file that it is in, if there is one."""
+    try:
+        yield
+    except UserError as error:
+        if path is None or str(error).startswith(str(path)):
+            raise
+        raise UserError(f"{path}: {error}") from error
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

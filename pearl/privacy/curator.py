@@ -4,8 +4,8 @@ Everything that a curator returns is, taken together, (ε, δ)-differentially pr
 
 1. Each answer is μᵢ-GDP given the earlier ones, as its method argues, and Σμᵢ² ≤ μ² always.
    So together they are μ-GDP, which by the choice of μ is (ε, δ − threshold_delta)-DP.
-2. The exception is a key that only the person in question holds. Such a key is shown with
-   probability at most `threshold_delta` over all counts, which adds that much to δ.
+2. The exception is a key that hardly anyone but the person in question holds. Such a key is shown
+   with probability at most `threshold_delta` over all counts, which adds that much to δ.
 """
 
 import collections
@@ -80,6 +80,7 @@ class Curator:
         self._mu = accounting.gaussian_mu(epsilon, float(delta) - float(threshold_delta))
         self._threshold_delta = float(threshold_delta)
         self._neighbours, self._changes = neighbours, _CHANGES[neighbours]
+        self._records = 1  # The most that one person has. `_changes` counts them in.
         self._noise = ExactNoise() if noise is None else noise
         self._asked: set[str] = set()
         self._check_room("The journal", mu=0.0, delta=0.0)
@@ -94,16 +95,20 @@ class Curator:
         """The noise that this share would put on a count."""
         return self._changes / self._cost(share)
 
-    def view(self, rewrite: Callable[[Any], Any], keep: bool = False) -> "Curator":
+    def view(self, rewrite: Callable[[Any], Any], keep: bool = False, most: int = 1) -> "Curator":
         """This curator, with its budget and journal, over batches that `rewrite` has changed.
 
-        `rewrite` is trusted. It must turn each record, on its own, into one record or none, and
-        never raise because of one: an error is an answer that no one has booked. With `keep`
-        the rewritten batches stay in memory after the first pass.
+        `rewrite` is trusted. It must turn each record, on its own, into at most `most` records,
+        and never raise because of one: an error is an answer that no one has booked. Every
+        sensitivity grows by that factor. All of a person's rows may count as one record, as long as
+        only such views of them are asked. With `keep` the rewritten batches stay in memory.
         """
+        if not (isinstance(most, int) and most >= 1):
+            raise ValueError(f"most must be a whole number of 1 or more, not {most!r}.")
         view = copy.copy(self)
         kept = functools.cache(lambda: list(map(rewrite, self._batches())))
         view._batches = kept if keep else lambda: map(rewrite, self._batches())
+        view._records, view._changes = most * self._records, most * self._changes
         view._tally = Tally(view._batches)
         return view
 
@@ -128,20 +133,23 @@ class Curator:
     def count_keys(self, name: str, share: float, delta: float) -> dict[str, float]:
         """Noised counts of the keys that many records hold. Each batch is a vector of keys.
 
-        Among the keys that other records hold too, this is a sum of one-hot vectors. A key that one
-        record alone holds has the count 1, and passes the threshold with probability under `delta`:
-        a discrete Gaussian's tail is below the continuous one's from one step earlier (Canonne,
-        Kamath and Steinke 2020).
+        A key that is held once is never shown. Among the keys that others hold at least twice,
+        this is a sum of one-hot vectors. A person's k records can raise up to k further keys, each
+        to a count of at most k + 1, and each passes the threshold with probability under
+        `delta` / k: a discrete Gaussian's tail is below the continuous one's from one step earlier
+        (Canonne, Kamath and Steinke 2020).
         """
         if not 0 < delta < 0.5:
             raise ValueError(f"A threshold's delta must be between 0 and 0.5, not {delta}.")
         mu, delta = self._cost(share), float(delta)
         scale = discrete_scale(self._changes * GRID, mu)
-        threshold = GRID + math.ceil(-special.ndtri(delta) * scale) + 2
+        tail = math.ceil(-special.ndtri(delta / self._records) * scale)
+        threshold = (self._records + 1) * GRID + tail + 2
 
         def answer() -> tuple[np.ndarray, tuple[str, ...]]:
             counts = collections.Counter(key for batch in self._batches() for key in _keys(batch))
-            keys = sorted(counts)  # The order in which keys first appear is private too.
+            # Sorted, as the order in which keys first appear is private too.
+            keys = sorted(key for key, count in counts.items() if count > 1)
             exact = np.array([counts[key] * GRID for key in keys], np.int64)
             noised = self._noise.add_gaussian(name, exact, scale)
             shown = np.flatnonzero(noised >= threshold)

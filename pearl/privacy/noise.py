@@ -81,6 +81,18 @@ class KeyedNoise:
         return np.random.default_rng([*jax.random.key_data(self.key).tolist(), *digest])
 
 
+class NoNoise:
+    """Exact answers. NO GUARANTEE."""
+
+    private = False
+
+    def add_gaussian(self, name: str, values: np.ndarray, scale: float) -> np.ndarray:
+        return values
+
+    def choose(self, name: str, scores: Sequence[int], scale: float) -> int:
+        return int(np.argmax(scores))
+
+
 def _opendp() -> ModuleType:
     import opendp.prelude as dp  # Slow to import, and only a release needs it.
 

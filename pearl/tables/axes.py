@@ -19,7 +19,7 @@ class Axis(NamedTuple):
 
     Attributes:
         counts: (cells,) The likely number of rows in each.
-        levels: (cells,) The level of each. Numbers' levels ascend, and end with any blank.
+        levels: (cells,) The level of each. Numbers' levels ascend, and end with any labels.
             Categories' levels run from the commonest to the rarest.
         edges: Of a column of numbers. For categories it is empty.
     """
@@ -48,7 +48,7 @@ class Axis(NamedTuple):
         return list(map(self.groups, _NUMBER_GROUPS if self.ordered else _CATEGORY_GROUPS))
 
     def groups(self, most: int) -> Groups:
-        """Each level's group, of at most that many and any blank."""
+        """Each level's group, of at most that many and any labels."""
         sizes = self.sizes
         if self.ordered:
             return tuple(_merge(sizes, self.ordered, most, 0).tolist())

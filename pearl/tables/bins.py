@@ -8,18 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+_LABEL = 2.0**1000  # Above any number.
 _EVERY_INTEGER = 128  # Up to this many, each has a cell from the start.
 _EQUAL_CELLS = 16
 _SMALLEST = 1e-6  # The first logarithmic edge, as a share of the range.
 
 
 class Range(NamedTuple):
-    """What is public about a column of numbers. NaN stands for a blank."""
+    """What is public about a column of numbers.
+
+    Attributes:
+        labels: How many other values it may hold, such as a blank. See `label_values`.
+        atoms: Its point masses, if they are known. Its first grid is then `cuts`.
+    """
 
     low: float
     high: float
     integer: bool = False
-    nullable: bool = False
+    labels: int = 0
+    atoms: tuple[float, ...] | None = None
+    cuts: tuple[float, ...] = ()
 
     @property
     def enumerable(self) -> bool:
@@ -30,6 +38,20 @@ class Range(NamedTuple):
         return numbers + 1 if self.integer else np.nextafter(numbers, np.inf)
 
 
+def label_values(indices: np.ndarray) -> np.ndarray:
+    """How labels are held in an array of numbers. The first is NaN.
+
+    >>> label_indices(np.append(label_values(np.arange(3)), 1e300)).tolist()
+    [0, 1, 2, -1]
+    """
+    return np.where(indices > 0, indices * _LABEL, np.nan)
+
+
+def label_indices(values: np.ndarray) -> np.ndarray:
+    """The inverse, with −1 for a number."""
+    return np.where(values < _LABEL, -1, np.nan_to_num(values) / _LABEL).astype(int)
+
+
 def first_edges(span: Range, atoms: np.ndarray) -> np.ndarray:
     """Equal steps, doubling steps away from zero for a heavy tail, and a cell for each atom.
 
@@ -38,6 +60,8 @@ def first_edges(span: Range, atoms: np.ndarray) -> np.ndarray:
     """
     if span.enumerable:
         return _edges(span, np.arange(span.low, span.high + 1))
+    if span.atoms is not None:
+        return _edges(span, np.concatenate([span.cuts, atoms, span.after(atoms)]))
     equal = np.linspace(span.low, span.high, _EQUAL_CELLS + 1)[:-1]
     step = equal[1] - equal[0]
     doubling = step * 0.5 ** np.arange(1, -math.log2(_SMALLEST * _EQUAL_CELLS))
@@ -58,13 +82,14 @@ def refine(span: Range, edges: np.ndarray, counts: np.ndarray, each: float) -> n
 
 
 def locate(edges: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """Each number's cell. One beyond the edges gets the nearest, and a blank one more."""
-    cells = np.searchsorted(edges[1:-1], numbers, side="right")
-    return np.where(np.isnan(numbers), len(edges) - 1, cells)
+    """Each number's cell. One beyond the edges gets the nearest. Labels' cells come last."""
+    cells, labelled = np.searchsorted(edges[1:-1], numbers, side="right"), ~(numbers < _LABEL)
+    cells[labelled] = len(edges) - 1 + label_indices(numbers[labelled])
+    return cells
 
 
 def draw(edges: np.ndarray, cells: np.ndarray, uniform: np.ndarray) -> np.ndarray:
-    """A number from each of the cells, or NaN from the one past the last.
+    """A number from each of the cells, or a label from those past the last.
 
     A point mass comes back exactly. Other numbers keep the digits that resolve a thousandth of
     their cell, since further ones would be noise. For a column of integers, round down.
@@ -72,15 +97,15 @@ def draw(edges: np.ndarray, cells: np.ndarray, uniform: np.ndarray) -> np.ndarra
     >>> draw(np.array([0, 0.1, np.nextafter(0.1, 1)]), np.arange(3), np.full(3, 1 / 3)).tolist()
     [0.0333, 0.1, nan]
     """
-    lows, tops = np.append(edges[:-1], np.nan), np.append(np.nextafter(edges[1:], -np.inf), np.nan)
+    lows, tops = edges[:-1], np.nextafter(edges[1:], -np.inf)
+    labels, cells = cells - len(lows), np.minimum(cells, len(lows) - 1)
     with np.errstate(all="ignore"):
         digits = np.nan_to_num(3 - np.ceil(np.log10(tops - lows))).clip(0, 22)
         low, top, scale = lows[cells], tops[cells], (10.0**digits)[cells]
         numbers = low + uniform * (top - low)
         down, up = np.floor(numbers * scale) / scale, np.ceil(numbers * scale) / scale
-    return np.select(
-        [(low <= down) & (down <= top), (low <= up) & (up <= top)], [down, up], numbers
-    )
+    cases = [labels >= 0, (low <= down) & (down <= top), (low <= up) & (up <= top)]
+    return np.select(cases, [label_values(labels), down, up], numbers)
 
 
 def _edges(span: Range, cuts: np.ndarray) -> np.ndarray:

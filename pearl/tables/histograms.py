@@ -28,26 +28,26 @@ class Histograms(NamedTuple):
 
 
 def measure_columns(
-    curator: Curator, columns: dict[str, Column], rows: float, share: float, delta: float
+    curator: Curator, columns: dict[str, Column], count: Measurement, share: float, delta: float
 ) -> Iterator[Histograms]:
     """Spend `share` of the budget and `delta` on the columns, in their order.
 
     Args:
         curator: Its batches hold one array for each column: categories' indices, or numbers.
-        rows: Their noised number.
+        count: Their noised number.
     """
     # m cells with a share s have a total error ∝ m / √s, whose sum is least at s ∝ m^(2/3).
     shares = np.array([_expected_cells(column) for column in columns.values()]) ** (2 / 3)
     shares *= share / shares.sum()
-    searches = sum(map(needs_threshold, columns.values()))
+    searches, rows = sum(map(needs_threshold, columns.values())), count.total.item()
     for index, (name, column) in enumerate(columns.items()):
         own = curator.view(lambda batch, index=index: batch[index])  # type: ignore[misc]
         title = f"column {index + 1} ({name})"
         if isinstance(column, Range):
-            atoms = np.empty(0)
+            atoms = np.array(column.atoms or (), float)
             if needs_threshold(column):
                 atoms = _atoms(own, title, rows, _ATOMS_SHARE * shares[index], delta / searches)
-            yield _numbers(own, title, column, atoms, shares[index])
+            yield _numbers(own, title, column, atoms, count, shares[index])
         else:
             histogram = _histogram(own, title, column, shares[index])
             yield Histograms(
@@ -57,13 +57,14 @@ def measure_columns(
 
 def needs_threshold(column: Column) -> bool:
     """Whether its point masses must be found among numbers that no one has listed."""
-    return isinstance(column, Range) and not column.enumerable
+    return isinstance(column, Range) and not column.enumerable and column.atoms is None
 
 
-def count_rows(measurements: Sequence[Measurement]) -> float:
+def count_rows(measurements: Sequence[Measurement]) -> Measurement:
     """Every marginal adds up to the number of rows. This weighs those sums by their noise."""
     precisions = [1 / (each.total.size * each.sigma**2) for each in measurements]
-    return float(np.average([each.total.sum() for each in measurements], weights=precisions))
+    rows = np.average([each.total.sum() for each in measurements], weights=precisions)
+    return Measurement(None, np.array([max(rows, 1.0)]), sum(precisions) ** -0.5)
 
 
 def _expected_cells(column: Column) -> float:
@@ -83,19 +84,24 @@ def _atoms(own: Curator, title: str, rows: float, share: float, delta: float) ->
     return np.array(sorted(found, key=found.__getitem__)[-_MOST_ATOMS:], float)
 
 
-def _numbers(own: Curator, title: str, span: Range, atoms: np.ndarray, share: float) -> Histograms:
+def _numbers(
+    own: Curator, title: str, span: Range, atoms: np.ndarray, count: Measurement, share: float
+) -> Histograms:
     """Count the cells, cut the full ones, and count again."""
     edges, grids = bins.first_edges(span, atoms), []
-    parts = (1.0,) if span.enumerable else _GRID_SHARES
+    parts = np.array((1.0,) if span.enumerable else _GRID_SHARES)
+    parts *= (1 - _ATOMS_SHARE * needs_threshold(span)) / parts.sum()
     for stage, part in enumerate(parts, 1):
         cells = own.view(lambda numbers, at=edges: bins.locate(at, numbers))  # type: ignore[misc]
-        size = len(edges) - 1 + span.nullable
+        size = len(edges) - 1 + span.labels
         last = _histogram(cells, f"{title}, grid {stage}", size, part * share)
         grids.append((last, edges))
         histograms = [_regrouped(histogram, coarse, edges) for histogram, coarse in grids]
         widths, single = np.diff(edges), edges[1:] <= span.after(edges[:-1])
         peaks = single & (not span.integer or spikes(last.total[: len(widths)], widths, last.sigma))
-        counts = number_counts(histograms, widths, smooth=np.flatnonzero(~peaks))
+        # The total tells how many rows a thin tail has, which its own cells cannot.
+        total = count._replace(query=Marginal("", (0,), ((0,) * size,)))
+        counts = number_counts([total, *histograms], widths, smooth=np.flatnonzero(~peaks))
         if stage < len(parts):
             spread, wanted = counts[: len(widths)][~single].sum(), _CELLS * stage / (len(parts) - 1)
             edges = bins.refine(span, edges, counts, max(spread / wanted, 4 * last.sigma))
@@ -109,6 +115,6 @@ def _histogram(cells: Curator, name: str, size: int, share: float) -> Measuremen
 
 def _regrouped(histogram: Measurement, coarse: np.ndarray, fine: np.ndarray) -> Measurement:
     """A histogram on `coarse` edges, as a marginal of the cells that `fine` cuts them into."""
-    blank = [np.nan] * (len(histogram.total) - len(coarse) + 1)
-    groups = tuple(bins.locate(coarse, np.append(fine[:-1], blank)).tolist())
+    labels = bins.label_values(np.arange(len(histogram.total) - len(coarse) + 1))
+    groups = tuple(bins.locate(coarse, np.append(fine[:-1], labels)).tolist())
     return histogram._replace(query=dataclasses.replace(histogram.query, groups=(groups,)))

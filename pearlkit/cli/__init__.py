@@ -12,9 +12,8 @@ __all__ = ["main"]
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. A user's mistake ends in one message and the status 2."""
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # Results hold ε and users' text; a locale may not.
+    # Results hold ε and users' text; a locale may not.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         commands.dispatch(list(sys.argv[1:] if argv is None else argv))

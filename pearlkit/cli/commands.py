@@ -4,10 +4,18 @@ import argparse
 import csv
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from pearlkit.defaults import DEFAULT_DELTA
 from pearlkit.errors import UserError
+
+if TYPE_CHECKING:
+    from pearlkit.io.header import Layout
+    from pearlkit.synthesis.private import TableOptions
+
+_UNIT = "names each row's person, if people have several rows"
+_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\x1f"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,11 +51,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--epsilon", type=float, required=True, metavar="E", help="the budget; 1 is usual")
     add("--out", type=Path, required=True, metavar="DIR", help="publish only its public/")
     add("--delta", type=float, default=DEFAULT_DELTA, metavar="D", help="default: %(default)s")
-    add("--schema", type=Path, metavar="FILE", help="a table's public values and bounds")
+    add("--schema", type=Path, metavar="FILE", help="what is public about a table's columns")
+    add("--unit", metavar="COLUMN", help=_UNIT)
     add("--rows", type=_at_least(1), metavar="N", help="default: the noised number of real rows")
     add("--target", metavar="COLUMN", help="spend the budget on what predicts this column")
     add("--size", type=_at_least(1), metavar="N", help="crop and resize images to N × N")
     add("--labels", type=_names, default=(), metavar="A,B,…", help="images' labels, if public")
+    _add_layout(add)
+    _add_conventions(add)
 
     add = command("sample", _sample, "Draw more rows from a release. This costs no privacy.")
     add("release", type=Path, metavar="DIR", help="a release, or its public/ alone")
@@ -56,27 +67,76 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=_at_least(0), metavar="S", help="draw the same rows each time")
     add("--label", metavar="NAME", help="draw this class only")
 
+    add = command("schema", _schema, "Draft a schema to edit. It holds real values: not private.")
+    add("data", type=Path, metavar="DATA", help="a table file")
+    add("--out", type=Path, required=True, metavar="FILE", help="such as schema.json")
+    add("--unit", metavar="COLUMN", help=_UNIT)
+    _add_layout(add)
+    _add_conventions(add)
+
+    add = command(
+        "example", _example, "Write a made-up table of hospital visits, to try things on."
+    )
+    add("--out", type=Path, required=True, metavar="FILE", help="such as visits.csv")
+    add("--patients", type=_at_least(1), default=30_000, metavar="N", help="default: %(default)s")
+
     add = command("hide", _hide, "Learn features that keep a target and hide other columns.")
     add("data", metavar="DATA", help="a table file, an .npz of embeddings or images, or images")
     add("--target", required=True, metavar="COLUMN", help="what the features must predict")
     add("--sensitive", required=True, metavar="COLUMN[,COLUMN]", help="what they must not")
     add("--out", type=Path, required=True, metavar="DIR", help="gets the encoder and its audit")
-    add("--unit", metavar="COLUMN", help="names each row's person, if people have several rows")
+    add("--unit", metavar="COLUMN", help=_UNIT)
     add("--max-leak", type=float, metavar="AUC", help="for an attacker; default: 0.52")
     add("--fairness", choices=["parity", "equalised-odds"], help="default: parity")
     add("--cells", type=_at_least(2), metavar="K", help="the most values that features may take")
     add("--seed", type=_at_least(0), metavar="S", help="of the split and the training")
+    _add_layout(add)
 
     add = command("transform", _transform, "Write each row's features, with an encoder from hide.")
     add("encoder", type=Path, metavar="DIR", help="the folder that hide wrote")
     add("data", metavar="DATA", help="needs neither the target nor the sensitive columns")
     add("--out", type=Path, required=True, metavar="FILE", help=".csv, .parquet, …")
+    _add_layout(add)
 
     add = command("run", None, "Run one of the papers' experiments on public data.")
     add("--config", required=True, metavar="FILE", help="such as configs/shapes.py")
     add("--config.FIELD", metavar="VALUE", help="override a field; write it as --config.seed=1")
     add("--workdir", metavar="DIR", help="default: a new folder under runs/")
     return parser
+
+
+def _add_layout(add: Callable[..., argparse.Action]) -> None:
+    add("--header-row", type=_at_least(1), metavar="N", help="a table's, counted from 1")
+    add("--no-header", dest="header_row", action="store_const", const=0, help="it has none")
+    add("--separator", type=_separator, metavar="C", help="a character, tab, space or none")
+    add("--sheet", metavar="NAME", help="of a workbook")
+
+
+def _add_conventions(add: Callable[..., argparse.Action]) -> None:
+    add("--decimal", choices=_MARKS, metavar="point|comma", help="where 1,234 leaves it open")
+    add("--dates", choices=["day-first", "month-first"], help="where 01/02/2024 leaves it open")
+
+
+def _layout(arguments: argparse.Namespace) -> "Layout":
+    from pearlkit.io.header import Layout
+
+    return Layout(arguments.header_row, arguments.separator, arguments.sheet)
+
+
+def _table_options(arguments: argparse.Namespace) -> "TableOptions":
+    from pearlkit.synthesis.private import Conventions, TableOptions
+
+    day_first = arguments.dates and arguments.dates == "day-first"
+    conventions = Conventions(_MARKS.get(arguments.decimal), day_first)
+    schema, target, unit = map(vars(arguments).get, ("schema", "target", "unit"))
+    return TableOptions(schema, target, unit, _layout(arguments), conventions)
+
+
+def _separator(text: str) -> str:
+    separator = _SEPARATORS.get(text, text)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise argparse.ArgumentTypeError(f"{text!r} is not one character, tab, space or none")
+    return separator
 
 
 def _at_least(least: int) -> Callable[[str], int]:
@@ -100,18 +160,38 @@ def _synthesize(arguments: argparse.Namespace) -> None:
     from pearlkit.synthesis.release import Budget, synthesize
 
     budget = Budget(arguments.epsilon, arguments.delta)
-    names = ("schema", "rows", "size", "labels", "target")
-    options = {name: vars(arguments)[name] for name in names}
-    path = synthesize(arguments.data, budget, arguments.out, **options)
-    print(f"Wrote {path}, at epsilon = {budget.epsilon:g} and delta = {budget.delta:g} per record.")
+    sizes = arguments.rows, arguments.size, arguments.labels
+    path = synthesize(arguments.data, budget, arguments.out, _table_options(arguments), *sizes)
+    each = "record" if arguments.unit is None else "person"
+    print(f"Wrote {path}, at epsilon = {budget.epsilon:g} and delta = {budget.delta:g} per {each}.")
     print(f"{path.parent} may be published. Keep {arguments.out / 'confidential'} to yourself.")
 
 
 def _sample(arguments: argparse.Namespace) -> None:
-    from pearlkit.synthesis.release import sample
+    from pearlkit.synthesis.sampling import sample
 
     sample(arguments.release, arguments.rows, arguments.out, arguments.seed, arguments.label)
     print(f"Wrote {arguments.rows:,} rows to {arguments.out}.")
+
+
+def _schema(arguments: argparse.Namespace) -> None:
+    from pearlkit.synthesis.draft import write_draft
+
+    write_draft(arguments.data, _table_options(arguments), arguments.out)
+    print(
+        f"Wrote {arguments.out}. It holds real values and is NOT private. Its top says what to do."
+    )
+
+
+def _example(arguments: argparse.Namespace) -> None:
+    from pearlkit.io.visits import visits
+    from pearlkit.io.writing import table_suffix, write_table
+    from pearlkit.store.files import require_new, whole_file
+
+    require_new(arguments.out)
+    with whole_file(arguments.out) as file:
+        write_table(file, [visits(arguments.patients)], table_suffix(arguments.out))
+    print(f"Wrote {arguments.out}. Its people are made up. Try it with --unit patient_id.")
 
 
 def _hide(arguments: argparse.Namespace) -> None:
@@ -121,14 +201,14 @@ def _hide(arguments: argparse.Namespace) -> None:
     given = {name: vars(arguments)[name] for name in ("max_leak", "fairness", "cells", "seed")}
     options = Options(**{name: value for name, value in given.items() if value is not None})
     columns = arguments.target, arguments.sensitive, arguments.unit
-    print(summary(hide(arguments.data, *columns, options, arguments.out)))
+    print(summary(hide(arguments.data, *columns, options, arguments.out, _layout(arguments))))
     print(f"\nThe encoder, the audit and the trade-off's picture are in {arguments.out}.")
 
 
 def _transform(arguments: argparse.Namespace) -> None:
     from pearlkit.hiding.files import transform
 
-    transform(arguments.encoder, arguments.data, arguments.out)
+    transform(arguments.encoder, arguments.data, arguments.out, _layout(arguments))
     print(f"Wrote {arguments.out}.")
 
 

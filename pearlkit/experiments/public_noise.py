@@ -1,12 +1,11 @@
 """Measuring public data: with noise that repeats or, at ε = ∞, with none. Neither is private."""
 
 import math
-from collections.abc import Sequence
 
 import jax
-import numpy as np
 
 import pearl
+from pearl.privacy.noise import NoNoise
 from pearlkit.store.formats import Document
 from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.measured import Measured
@@ -17,18 +16,6 @@ from pearlkit.synthesis.statement import statement
 
 # The curator needs a finite budget. At this one its thresholds and its allowances for noise vanish.
 _VAST_EPSILON = 1e6
-
-
-class NoNoise:
-    """Exact answers. NO GUARANTEE."""
-
-    private = False
-
-    def add_gaussian(self, name: str, values: np.ndarray, scale: float) -> np.ndarray:
-        return values
-
-    def choose(self, name: str, scores: Sequence[int], scale: float) -> int:
-        return int(np.argmax(scores))
 
 
 def budget_for(epsilon: float, delta: float) -> Budget:
@@ -44,7 +31,7 @@ def measure_public(
     measured = measure(data, recipe, budget, journal, noise)
     if epsilon == math.inf:
         return measured, {"epsilon": None, "guarantee": "None. No noise was added."}
-    return measured, statement(budget, recipe.neighbours, measured.domain, journal.entries())
+    return measured, statement(budget, recipe.neighbours, measured, journal.entries())
 
 
 def epsilon_label(epsilon: float) -> str:

@@ -19,13 +19,13 @@ from pearlkit.io.npz import read_members
 from pearlkit.io.tables import open_table
 from pearlkit.reports.tables import draw_histogram, draw_marginals
 from pearlkit.reports.text import summary_table
-from pearlkit.schema import Categorical, Column, Numeric, Schema, read_schema
+from pearlkit.schema import Categorical, Column, Encoding, Numeric, Schema, read_schema
 from pearlkit.schema.rows import Rows, joined, read_rows
 from pearlkit.settings import require, require_positive
 from pearlkit.store.formats import Document
 from pearlkit.synthesis import recipes
 from pearlkit.synthesis.fitting import fit, fit_table
-from pearlkit.synthesis.private_table import PrivateTable
+from pearlkit.synthesis.private_table import Batch, PrivateTable
 from pearlkit.synthesis.recipes import Recipe, TableRecipe
 
 # The slides' Table 2: ROC and PRC, on the authors' split of Adult at ε = 1.
@@ -74,6 +74,11 @@ def load(settings: Settings) -> Data:
 def read_folder(folder: Path, schema_file: str, *files: str) -> Data:
     schema = read_schema(folder / schema_file)
     require(schema.label is not None, "The schema's target", schema.target, "a categorical column")
+    for column in schema.columns:
+        plain = isinstance(column, Numeric) and not (column.words or column.date)
+        require(
+            plain or isinstance(column, Categorical), "A column", column.name, "numbers or values"
+        )
     return Data(schema, *(read_file(schema, folder / name) for name in files))
 
 
@@ -89,7 +94,7 @@ def synthesize(
     """Synthetic rows, and a statement that claims nothing for them."""
     folder.mkdir(parents=True, exist_ok=True)
     private, rng = (
-        PrivateTable(data.schema, [data.train], data.schema.target),
+        PrivateTable(data.schema, [Batch(data.train)], data.schema.target),
         np.random.default_rng(seed),
     )
     measured, privacy = measure_public(private, recipe, epsilon, delta, seed)
@@ -99,7 +104,9 @@ def synthesize(
         blocks = fit_table(measured, recipe, folder)[0].sample(size, rng)
     else:
         records = fit(measured, recipe, folder)[0].sample(size, rng)
-        blocks = (read_rows(data.schema, private.encoding.decode(*each)).rows for each in records)
+        blocks = (
+            read_rows(data.schema, Encoding(data.schema).decode(*each)).rows for each in records
+        )
     return joined(blocks), privacy
 
 

@@ -1,6 +1,6 @@
 """Tables, embeddings and images in one of two forms: a DataFrame, or an ImageSet."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, cast
 
@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from pearlkit.errors import UserError, suggest
+from pearlkit.io.header import Layout
 from pearlkit.io.image_checks import image_shape, pixel_gain, to_uint8
 from pearlkit.io.images import ImageSet, in_memory
 from pearlkit.io.npz import read_members, read_npy
 from pearlkit.io.sources import is_image_source, open_images
-from pearlkit.io.tables import MALFORMED, Table, open_table
+from pearlkit.io.tables import Table, open_table
+from pearlkit.io.values import MALFORMED
 from pearlkit.terminal import note, track
 
 Data: TypeAlias = pd.DataFrame | ImageSet
@@ -49,7 +51,7 @@ def as_data(x: Any, where: str = "X") -> Data:
     return frame
 
 
-def open_source(source: str, columns: Collection[str]) -> Source:
+def open_source(source: str, columns: Sequence[str], layout: Layout) -> Source:
     """`columns` are names that the caller knows, which help to find a table's header."""
     path = Path(source)
     if path.suffix.lower() in (".npy", ".npz"):
@@ -57,7 +59,7 @@ def open_source(source: str, columns: Collection[str]) -> Source:
     if is_image_source(source):
         images = open_images(source)
         return Source(images, pd.DataFrame(dict(images.attributes)))
-    return Source(open_table(path, columns), pd.DataFrame())
+    return Source(open_table(path, columns, layout), pd.DataFrame())
 
 
 def column_of(data: Data, name: str) -> pd.Series:

@@ -13,8 +13,10 @@ from pearlkit.hiding.encoder import ENCODER, Encoder
 from pearlkit.hiding.fitting import fit
 from pearlkit.hiding.inputs import TableInputs
 from pearlkit.hiding.problem import Options, problem_of
+from pearlkit.io.header import Layout
 from pearlkit.io.images import ImageSet
-from pearlkit.io.tables import Table, table_suffix, write_table
+from pearlkit.io.tables import Table
+from pearlkit.io.writing import table_suffix, write_table
 from pearlkit.reports.hiding import draw_trade_off
 from pearlkit.store.files import fingerprint, require_new, whole_file
 from pearlkit.store.folders import claim
@@ -26,10 +28,16 @@ _BATCH = 4096
 
 
 def hide(
-    source: str, target: str, sensitive: str, unit: str | None, options: Options, out: Path
+    source: str,
+    target: str,
+    sensitive: str,
+    unit: str | None,
+    options: Options,
+    out: Path,
+    layout: Layout,
 ) -> Document:
     """Fit and audit an encoder in `out`, and return the audit. `sensitive` is comma-separated."""
-    inputs, labels = open_source(source, [target, *sensitive.split(",")])
+    inputs, labels = open_source(source, [target, *sensitive.split(",")], layout)
     name = inputs.name if isinstance(inputs, ImageSet) else Path(source).name
     if isinstance(inputs, Table):
         frames = list(frames_of(inputs))
@@ -58,11 +66,11 @@ def hide(
     return audit
 
 
-def transform(folder: Path, source: str, out: Path) -> None:
+def transform(folder: Path, source: str, out: Path, layout: Layout) -> None:
     encoder, suffix = Encoder.load(finished_folder(folder) / ENCODER), table_suffix(out)
     require_new(out)
     names = encoder.inputs.names if isinstance(encoder.inputs, TableInputs) else []
-    inputs = open_source(source, names).inputs
+    inputs = open_source(source, names, layout).inputs
     rows = frames_of(inputs) if isinstance(inputs, Table) else batches(inputs)
     frames = (
         pd.DataFrame(features.astype(str), columns=encoder.feature_names)

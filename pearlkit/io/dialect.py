@@ -1,84 +1,62 @@
-"""Finds a text table's header and separator. They are public, so no record has a say in them."""
+"""Finds a text table's separator and header, from its top lines. Both count as public."""
 
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
-from pearlkit.errors import UserError, suggest
+from pearlkit.io.header import TOP_ROWS, Header, Layout, Row, find_header, names_known, usual_width
 from pearlkit.io.records import split_record
 from pearlkit.io.text import read_lines
 
-_SEPARATORS = ",;\t|"
-_NO_SEPARATOR = "\x1f"  # In a file of one column, a comma is part of the cell.
-_MAX_HEADER_LINE = 200
+NO_SEPARATOR = "\x1f"  # In a file of one column, a comma is part of the cell.
+_SEPARATORS = "\t;|,"  # In a tie the first wins: a comma is the likeliest to stand inside a cell.
 _DECLARATION = re.compile(r'"?sep=([^"\n])"?[,;\s]*', re.IGNORECASE)
 
 
-class Dialect(NamedTuple):
-    separator: str
-    names: tuple[str, ...]  # Blank where a column has no name.
-    skip: int  # The lines before the first record.
-
-
-def find_dialect(path: Path, columns: Collection[str]) -> Dialect:
-    """The header is the first line that names all `columns`, or else the one that names most."""
+def find_dialect(path: Path, known: Sequence[str], layout: Layout) -> tuple[str, Header]:
+    """The separator under which a row has most `known` names, or else most rows are alike."""
     with closing(read_lines(path)) as lines:
-        head = list(itertools.islice(lines, _MAX_HEADER_LINE))
-    known = {name.casefold() for name in columns}
-
-    def score(dialect: Dialect) -> int:
-        return len(known.intersection(name.casefold() for name in dialect.names))
-
-    best = None
-    for readings in _readings(head):
-        dialect = max(readings, key=lambda reading: (score(reading), len(reading.names)))
-        if best is None or score(dialect) > score(best):
-            best = dialect
-        if score(best) == len(known):
-            break
-    if best is None:
-        raise UserError(f"{path} is empty. Give a table with a header line and rows.")
-    if not score(best):
-        _check_unknown_header(path, best.names, columns)
-    return best
-
-
-def _readings(head: list[str]) -> Iterator[list[Dialect]]:
-    """For each line that could be the header, how it reads under each separator."""
-    declared = ""
-    for index, line in enumerate(head):
+        head = list(itertools.islice(lines, TOP_ROWS))
+    given = layout.separator
+    for index, line in enumerate(head[:3]):
         if match := _DECLARATION.fullmatch(line):
-            declared = match[1]
-        elif line.strip(f'{_SEPARATORS}{declared}" \n'):
-            yield [_reading(head, index, each, bool(declared)) for each in declared or _SEPARATORS]
+            given, head[index] = given or match[1], "\n"
+    readings = {each: _rows(head, each) for each in given or (*_SEPARATORS, " ", NO_SEPARATOR)}
+
+    def merit(separator: str) -> tuple[int, float]:
+        rows = readings[separator]
+        named = max((names_known(row, known) for row in rows), default=0)
+        return named, _regularity(rows, separator)
+
+    separator = max(readings, key=merit)
+    return separator, find_header(path, readings[separator], known, layout.header_row)
 
 
-def _reading(head: list[str], index: int, separator: str, declared: bool) -> Dialect:
-    cells, used = split_record(head[index:], separator)
-    names = [cell.strip() for cell in cells]
-    if len(names) == 1 and not declared:
-        separator = _NO_SEPARATOR
-    while names and not names[-1]:
-        names.pop()
-    return Dialect(separator, tuple(names), index + used)
+def _regularity(rows: list[Row], separator: str) -> float:
+    """How well the rows form a table. One column ranks below any that is mostly regular."""
+    width = usual_width(rows)
+    if separator == NO_SEPARATOR:
+        return 0.5
+    if width < 2:
+        return 0
+    alike = [row for row in rows if len(row.cells) == width]
+    share = len(alike) / len(rows)
+    if separator == " ":  # Names and sentences have spaces too.
+        return 0.51 * (share > 0.95 and width > 3)
+    # One name above numbers with decimal commas is one column, not a title above two.
+    numbers = all(re.fullmatch(r"-?[\d.]+(,\d+)+", ",".join(row.cells)) for row in alike)
+    if separator == "," and width == 2 and numbers and len(rows[0].cells) == 1:
+        return 0
+    return share + min(width, 9) / 20
 
 
-def _check_unknown_header(path: Path, names: tuple[str, ...], columns: Collection[str]) -> None:
-    """Refuse a first line that holds no known name, unless it can still be a header."""
-    if re.search(r"[\x00-\x08]", "".join(names)):
-        raise UserError(f"{path} is not text, or is damaged. Save the table as CSV or Parquet.")
-    if columns:
-        wanted = next(iter(columns))
-        raise UserError(
-            f"{path} has no header that names the column {wanted!r}.{suggest(wanted, names)} "
-            "Check the name, or add a first line with the columns' names, separated by commas, "
-            "semicolons, tabs or pipes."
-        )
-    if all(re.fullmatch(r"[-+\d.,]*", name) for name in names):
-        raise UserError(
-            f"{path} has no header: its first line holds only numbers. "
-            "Add a first line with the columns' names."
-        )
+def _rows(head: list[str], separator: str) -> list[Row]:
+    rows, index = [], 0
+    while index < len(head):
+        cells, used = split_record(head[index:], separator)
+        if head[index].strip(f'{_SEPARATORS}{separator}" \n'):
+            rows.append(Row([cell.strip() for cell in cells], index + 1, index + used))
+        index += used
+    return rows

@@ -11,7 +11,10 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+from pearlkit.io.limits import LONGEST_RECORD, too_long
 from pearlkit.terminal import note
+
+csv.field_size_limit(2**31 - 1)  # A cell cut short would have its inner lines read as rows.
 
 
 def read_records(
@@ -24,7 +27,6 @@ def read_records(
     >>> list(read_records(iter(['1,"a\n', '2,b\n', '3\n']), ",", 2))
     [['1', '"a'], ['2', 'b'], None]
     """
-    csv.field_size_limit(2**31 - 1)  # A cell cut short would have its inner lines read as rows.
     lines = itertools.islice(lines, skip, None)
     ahead: deque[str] = deque()
     number, padding = skip, f" \t\n\x1a{separator}"  # DOS ends a file with \x1a.
@@ -42,7 +44,7 @@ def read_records(
             if taken and min(line.count(separator), taken[-1].count(separator)) >= width - 1:
                 doubtful.append(f"{number} to {number + len(taken)}")
             number += len(taken)
-        yield _fit(cells, width)
+        yield fit_width(cells, width)
     if doubtful:
         # One long cell and two stray quotes can be the same bytes. Splitting would let one
         # person's cell add rows to a valid file, so the standard wins and the operator is told.
@@ -57,7 +59,7 @@ def read_records(
 def split_line(line: str, separator: str) -> list[str] | None:
     """The cells of one line, or None if its quotes are not valid on their own."""
     if '"' not in line:
-        return line.removesuffix("\n").split(separator)
+        return _split(line, separator)
     return _parse([line], separator)[0]
 
 
@@ -69,12 +71,18 @@ def split_record(
     after_quote = re.compile(f'" +(?={re.escape(separator)}|$)')
     for attempt in (exact, (after_quote.sub('"', line) for line in padded)):
         cells, used = _parse(attempt, separator)
-        if cells is not None and (used == 1 or width is None or _fit(cells, width)):
+        if cells is not None and (used == 1 or width is None or fit_width(cells, width)):
             return cells, used
-    return next(alone).removesuffix("\n").split(separator), 1  # Its quotes are just characters.
+    return _split(next(alone), separator), 1  # Its quotes are just characters.
+
+
+def _split(line: str, separator: str) -> list[str]:
+    """Several spaces are one separator, as in a table that is aligned by them."""
+    return line.split() if separator == " " else line.removesuffix("\n").split(separator)
 
 
 def _parse(lines: Iterable[str], separator: str) -> tuple[list[str] | None, int]:
+    lines = (line.strip(" \n") + "\n" for line in lines) if separator == " " else lines
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         return next(reader), reader.line_num
@@ -85,19 +93,21 @@ def _parse(lines: Iterable[str], separator: str) -> tuple[list[str] | None, int]
 def _look_ahead(line: str, ahead: deque[str], lines: Iterator[str], width: int) -> Iterator[str]:
     """Yield `line` and the lines after it, and keep those in `ahead` to be read again."""
     yield line
-    closed = 0
+    closed, length = 0, len(line)
     for index in itertools.count():
         if index == len(ahead):
             if not (following := next(lines, "")):
                 return
             ahead.append(following)
+        if (length := length + len(ahead[index])) > LONGEST_RECORD:
+            raise too_long(f"The row that starts {line[:40]!r}")
         yield ahead[index]
         closed += '"' in ahead[index].replace('""', "")
         if closed > width:  # More cells have ended than a record has.
             return
 
 
-def _fit(cells: list[str], width: int) -> list[str] | None:
+def fit_width(cells: list[str], width: int) -> list[str] | None:
     """The cells without trailing separators, if there are then `width` of them."""
     if len(cells) == width:
         return cells

@@ -8,6 +8,7 @@ from collections.abc import Generator
 from pathlib import Path
 
 from pearlkit.errors import UserError
+from pearlkit.io.limits import LONGEST_RECORD, check_unpacked, too_long
 
 _MARKS = {  # UTF-32 comes first, because its little-endian mark starts with UTF-16's.
     codecs.BOM_UTF32_LE: "utf-32",
@@ -27,13 +28,19 @@ def read_lines(path: Path) -> Generator[str, None, None]:
             file.seek(0)
             if start in _WORKBOOKS:
                 raise UserError(
-                    f"{path} is an Excel workbook or a zip archive. "
-                    "Save the sheet as CSV, or unpack the archive, and give that file."
+                    f"{path} is an old or a locked Excel workbook, or a packed one. "
+                    "Save the sheet as CSV or .xlsx, and give that file."
                 )
             encoding = _encoding(start)
             errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
             with io.TextIOWrapper(file, encoding, errors) as lines:
-                for line in lines:
+                unpacked = checked = 0
+                while line := lines.readline(LONGEST_RECORD):
+                    if (unpacked := unpacked + len(line)) > checked:
+                        check_unpacked(path, unpacked, raw.tell())
+                        if len(line) == LONGEST_RECORD:
+                            raise too_long(str(path))
+                        checked = unpacked + 2**20
                     yield line if line.isascii() else _decode_again(line)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UserError(f"{path} is damaged or cut short ({error}). Copy it again.") from error

@@ -1,8 +1,8 @@
-"""What a table's columns may hold, and how its rows become vectors and back."""
+"""What a table's columns may hold, and how its rows become arrays and back."""
 
-from pearlkit.schema.cells import count_invalid
-from pearlkit.schema.columns import Categorical, Column, Numeric
+from pearlkit.schema.columns import Categorical, Column, Identifier, Numeric, Text, Undeclared
 from pearlkit.schema.encoding import Encoded, Encoding
+from pearlkit.schema.rows import count_invalid
 from pearlkit.schema.schema import Schema, match_header, read_schema
 
 __all__ = [
@@ -10,8 +10,11 @@ __all__ = [
     "Column",
     "Encoded",
     "Encoding",
+    "Identifier",
     "Numeric",
     "Schema",
+    "Text",
+    "Undeclared",
     "count_invalid",
     "match_header",
     "read_schema",

@@ -1,72 +1,92 @@
 """Reads one column's cells against its description, each cell on its own."""
 
+import dataclasses
 import re
 import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pearl.tables.bins import label_values
 from pearlkit.schema.columns import Categorical, Column, Numeric
-from pearlkit.schema.numbers import read_numbers, read_plain
-from pearlkit.schema.schema import Schema, match_header
+from pearlkit.schema.dates import is_day_first, read_date
+from pearlkit.schema.kinds import SYMBOLS
+from pearlkit.schema.numbers import read_numbers
 
 
 class Cells(NamedTuple):
-    values: np.ndarray  # Indices into the levels, or numbers inside the bounds with NaN for blank.
+    values: np.ndarray  # Indices into the levels, or numbers inside the bounds and labels' values.
     unreadable: np.ndarray
     clipped: np.ndarray
 
 
-def read_cells(series: pd.Series, column: Column, separator: str) -> Cells:
-    """What each cell stands for. `separator` is that of the file which the cells came from."""
-    cells = pc.utf8_trim_whitespace(_text(series))
+def read_cells(cells: pa.Array, column: Column, separator: str) -> Cells:
+    """What each trimmed cell stands for. `separator` is that of the file which they came from."""
+    distinct = cells if pa.types.is_dictionary(cells.type) else cells.dictionary_encode()
+    spellings, nothing = distinct.dictionary, np.zeros(len(distinct.dictionary), bool)
     if isinstance(column, Categorical):
-        codes = _codes(cells, column)
-        return Cells(codes, codes < 0, np.zeros(len(codes), bool))
-    numbers = read_numbers(cells, column, separator)
-    allowed, absent = _nearest(numbers, column), np.isnan(numbers)
-    return Cells(allowed, absent & ~_allowed_blank(cells, column), ~absent & (allowed != numbers))
+        codes = _codes(spellings, column)
+        read = Cells(codes, codes < 0, nothing)
+    elif isinstance(column, Numeric):
+        read = _numbers(spellings, column, separator)
+    else:
+        read = Cells(nothing.astype(np.int8), nothing, nothing)
+    return Cells(*(each[distinct.indices.to_numpy()] for each in read))
 
 
-def count_invalid(schema: Schema, frame: pd.DataFrame) -> int:
-    """The number of cells outside the schema. It checks output, so it forgives no spelling."""
-    columns = match_header(schema, list(frame.columns)).columns
-    return sum(int((~_is_valid(_text(frame[column.name]), column)).sum()) for column in columns)
+def quantities(cells: pa.Array, column: Numeric, separator: str) -> np.ndarray:
+    """Each cell's number, or its date in the column's steps, or NaN. The bounds play no part."""
+    if column.date:
+        dates = (read_date(cell, is_day_first(column.date)) for cell in cells.to_pylist())
+        return np.array([date.seconds if date else np.nan for date in dates]) // column.step
+    return read_numbers(
+        cells if column.pattern == "#" else without_symbols(cells), column, separator
+    )
 
 
-def _is_valid(cells: pa.Array, column: Column) -> np.ndarray:
-    if isinstance(column, Categorical):
-        return np.asarray(pc.is_in(cells, pa.array(column.levels)))
-    numbers = read_plain(cells)
-    return (_nearest(numbers, column) == numbers) | _allowed_blank(cells, column)
+def without_symbols(cells: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(cells, rf"[\s\x{{a0}}]*[{SYMBOLS}]\s*", "")
 
 
-def _text(series: pd.Series) -> pa.Array:
-    cells = pa.array(series.astype("string"), pa.large_string()).fill_null("")
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-
-
-def _nearest(numbers: np.ndarray, column: Numeric) -> np.ndarray:
+def nearest(numbers: np.ndarray, column: Numeric) -> np.ndarray:
     inside = numbers.clip(float(column.min), float(column.max))
     return np.round(inside) if column.integer else inside
 
 
-def _allowed_blank(cells: pa.Array, column: Numeric) -> np.ndarray:
-    return np.asarray(pc.equal(cells, "")) & column.nullable
+def category_key(cell: str) -> str:
+    """One spelling of a category whichever program saved it: 39.0 is 39, and spaces are plain."""
+    cell = unicodedata.normalize("NFC", " ".join(cell.split()))
+    if match := re.fullmatch(r"(-?\d+)[.,](\d+)", cell):
+        # Three zeros could mark thousands.
+        return match[1] if match[2] in ("0", "00") else f"{match[1]}.{match[2]}"
+    return cell
+
+
+def _numbers(cells: pa.Array, column: Numeric, separator: str) -> Cells:
+    numbers = quantities(cells, column, separator)
+    values, absent = nearest(numbers, column), np.isnan(numbers)
+    clipped = ~absent & (values != numbers)
+    labels = pc.index_in(cells, pa.array(column.labels, cells.type)).fill_null(-1).to_numpy()
+    values[labels >= 0] = label_values(labels[labels >= 0])
+    unreadable = absent & (labels < 0)
+    if column.other is not None and unreadable.any():
+        other = pa.array([column.other], cells.type)
+        values[unreadable] = _numbers(other, dataclasses.replace(column, other=None), ",").values[0]
+        unreadable[:] = False
+    return Cells(values, unreadable, clipped & (labels < 0))
 
 
 def _codes(cells: pa.Array, column: Categorical) -> np.ndarray:
     """Each cell's index into the column's levels, or -1."""
     exact = {level.strip(): code for code, level in enumerate(column.levels)}
-    distinct = cells.dictionary_encode()
-    spellings = distinct.dictionary.to_pylist()
+    spellings = cells.to_pylist()
+    other = -1 if column.other is None else exact[column.other.strip()]
     loose = {} if exact.keys() >= set(spellings) else _loose_codes(column)
-    codes = [exact[cell] if cell in exact else loose.get(_loose(cell), -1) for cell in spellings]
-    return np.array(codes, np.int32)[distinct.indices.to_numpy()]
+    codes = [exact[cell] if cell in exact else loose.get(_loose(cell), other) for cell in spellings]
+    return np.array(codes, np.int32)
 
 
 def _loose_codes(column: Categorical) -> dict[str, int]:
@@ -76,11 +96,6 @@ def _loose_codes(column: Categorical) -> dict[str, int]:
 
 
 def _loose(cell: str) -> str:
-    """What is left of a category whichever program saved it: 39.0 is 39, and TRUE is true."""
-    cell = unicodedata.normalize("NFC", " ".join(cell.split()))
-    if cell.lower() in ("true", "false"):
-        return cell.lower()
-    if match := re.fullmatch(r"(-?\d+)[.,](\d+)", cell):
-        # Three zeros could mark thousands.
-        return match[1] if match[2] in ("0", "00") else f"{match[1]}.{match[2]}"
-    return cell
+    """TRUE is true as well."""
+    key = category_key(cell)
+    return key.lower() if key.lower() in ("true", "false") else key

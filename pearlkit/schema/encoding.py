@@ -95,7 +95,8 @@ class Encoding:
         """The columns that have a one-hot block, and where in x it lies."""
         blocks, start, label = [], self.num_numeric, self.schema.label
         for column in self.schema.columns:
-            size = len(column.levels) if isinstance(column, Categorical) else 2 * column.nullable
+            size = 2 * (isinstance(column, Numeric) and column.nullable)
+            size = len(column.levels) if isinstance(column, Categorical) else size
             if size and column is not label:
                 blocks.append((column, slice(start, start + size)))
                 start += size

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pearlkit.schema.columns import Numeric
 from pearlkit.terminal import note
 
-_PLAIN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+PLAIN = r"^[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _LEDGER_NEGATIVE = re.compile(r"^\((.+)\)$|^(.+)-$")  # (5) and 5-
 _TO_ASCII = str.maketrans("−－．，０１２３４５６７８９", "--.,0123456789")
@@ -27,7 +27,7 @@ _GROUPED = {
 
 def read_plain(cells: pa.Array) -> np.ndarray:
     """The numbers in a program's notation, such as -1.5e3, and NaN for every other cell."""
-    plain = pc.if_else(pc.match_substring_regex(cells, _PLAIN), cells, None)
+    plain = pc.if_else(pc.match_substring_regex(cells, PLAIN), cells, None)
     return pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
 
 
@@ -71,7 +71,7 @@ def _read(cell: str, column: Numeric, separator: str) -> float:
         if match := grouped.fullmatch(cell):
             return float(cell.replace(match[1], "").replace(mark, "."))
     cell = cell.replace(",", ".")
-    return float(cell) if re.match(_PLAIN, cell) else math.nan
+    return float(cell) if re.match(PLAIN, cell) else math.nan
 
 
 def _settle(cell: str, column: Numeric, separator: str) -> float:

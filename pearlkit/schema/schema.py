@@ -1,5 +1,6 @@
 """A table's schema. It is public knowledge: nothing here looks at a row."""
 
+import functools
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -7,15 +8,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pearlkit.errors import UserError, suggest
+from pearlkit.errors import UserError, naming, suggest
 from pearlkit.io.text import read_lines
 from pearlkit.schema.columns import (
     Categorical,
     Column,
+    Undeclared,
     check_keys,
     column_from_json,
     value_from_json,
 )
+from pearlkit.schema.rules import Rule, rule_from_json
 
 _FORM = 'Write {"columns": {"age": {"min": 0, "max": 100}, "sex": {"values": ["F", "M"]}}}.'
 
@@ -28,6 +31,7 @@ class Schema:
     target: str | None = None
     positive: str | None = None  # The target's value that counts as a positive.
     not_features: tuple[str, ...] = ()  # Columns that a classifier of the target must not see.
+    rules: tuple[Rule, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.columns:
@@ -44,7 +48,10 @@ class Schema:
         if self.positive is not None:
             self._check_positive(self.positive)
 
-    @property
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[self.names.index(name)]
+
+    @functools.cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
 
@@ -60,6 +67,7 @@ class Schema:
             "target": self.target,
             "positive": self.positive,
             "not_features": list(self.not_features) or None,
+            "rules": [rule.to_json() for rule in self.rules] or None,
         }
         columns = {column.name: column.to_json() for column in self.columns}
         return {key: value for key, value in extras.items() if value is not None} | {
@@ -67,20 +75,26 @@ class Schema:
         }
 
     @classmethod
-    def from_json(cls, spec: Any) -> "Schema":
-        """The inverse of `to_json`."""
-        if not isinstance(spec, dict) or not isinstance(spec.get("columns"), dict):
-            raise UserError(f'The schema has no "columns" object. {_FORM}')
-        keys = ("columns", "target", "positive", "not_features", "description")
+    def from_json(cls, spec: Any, header: Sequence[str] | None = None) -> "Schema":
+        """The inverse of `to_json`. With a file's `header`, its other columns are undeclared."""
+        names = declared_names(spec)
+        keys = ("columns", "target", "positive", "not_features", "rules", "description")
         check_keys(spec, keys, "The schema")
-        positive, not_features = spec.get("positive"), spec.get("not_features", [])
-        if not isinstance(not_features, list):
-            raise UserError('"not_features" is not a list. Write it as ["a", "b"].')
+        for key in ("not_features", "rules"):
+            if not isinstance(spec.get(key, []), list):
+                raise UserError(f'"{key}" is not a list. Write it between [ and ].')
+        columns = list(map(column_from_json, names, spec.get("columns", {}).values()))
+        if header is not None:
+            _check_missing(names, header)
+            columns += [Undeclared(name) for name in header if name not in names]
+            columns.sort(key=lambda column: header.index(column.name))
+        positive = spec.get("positive")
         return cls(
-            tuple(column_from_json(name.strip(), each) for name, each in spec["columns"].items()),
+            tuple(columns),
             spec.get("target"),
             None if positive is None else value_from_json(positive),
-            tuple(not_features),
+            tuple(spec.get("not_features", ())),
+            tuple(rule_from_json(rule, header or names) for rule in spec.get("rules", ())),
         )
 
     def _check_name(self, key: str, name: str) -> None:
@@ -91,6 +105,8 @@ class Schema:
             )
 
     def _check_positive(self, positive: str) -> None:
+        if self.target is not None and isinstance(self[self.target], Undeclared):
+            return
         if self.label is None:
             raise UserError('"positive" needs a "target" that has "values". Add one, or remove it.')
         if positive not in self.label.levels:
@@ -100,37 +116,50 @@ class Schema:
             )
 
 
-def read_schema(path: Path) -> Schema:
-    """Read a schema file. docs/tables.md gives its format."""
-    text = "".join(read_lines(path))
+def declared_names(spec: Any) -> list[str]:
+    """The columns that a schema's JSON describes, which help to find a file's header."""
+    if not isinstance(spec, dict) or not isinstance(spec.get("columns", {}), dict):
+        raise UserError(f'The schema has no "columns" object. {_FORM}')
+    return [str(name).strip() for name in spec.get("columns", {})]
+
+
+def read_spec(path: Path) -> Any:
+    """A schema file's JSON. docs/schemas.md gives its format."""
     try:
-        return Schema.from_json(json.loads(text, object_pairs_hook=_without_repeats))
+        with naming(path):
+            return json.loads("".join(read_lines(path)), object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise UserError(
             f"{path} is not valid JSON: {error.msg}. "
             f"Mend it at line {error.lineno}, character {error.colno}."
         ) from error
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from error
+
+
+def read_schema(path: Path) -> Schema:
+    spec = read_spec(path)
+    with naming(path):
+        return Schema.from_json(spec)
 
 
 def match_header(schema: Schema, header: Sequence[str]) -> Schema:
     """The schema in the order of a file's columns, which must be the same ones."""
-    columns = dict(zip(schema.names, schema.columns, strict=True))
-    missing = [name for name in columns if name not in header]
-    extra = [name for name in header if name not in columns]
-    if missing:
-        hint = suggest(missing[0], extra)
-        raise UserError(
-            f"The schema has {_columns(missing)}, which the file lacks.{hint} "
-            "Spell each name as the file's header does, or remove it from the schema."
-        )
+    _check_missing(schema.names, header)
+    extra = [name for name in header if name not in schema.names]
     if extra:
         raise UserError(
             f"The file has {_columns(extra)}, which the schema lacks. "
             "Describe each column in the schema, or remove it from the file."
         )
-    return replace(schema, columns=tuple(columns[name] for name in header))
+    return replace(schema, columns=tuple(schema[name] for name in header))
+
+
+def _check_missing(names: Sequence[str], header: Sequence[str]) -> None:
+    if missing := [name for name in names if name not in header]:
+        hint = suggest(missing[0], set(header) - set(names))
+        raise UserError(
+            f"The schema has {_columns(missing)}, which the file lacks.{hint} "
+            "Spell each name as the file's header does, or remove it from the schema."
+        )
 
 
 def _columns(names: list[str]) -> str:

@@ -10,11 +10,12 @@ from typing import BinaryIO, NamedTuple
 
 import flax.linen as nn
 import numpy as np
+import pandas as pd
 
 import pearl
 from pearlkit.errors import UserError, listed, suggest
 from pearlkit.io.npz import write_npz
-from pearlkit.io.tables import table_suffix, write_table
+from pearlkit.io.writing import table_suffix, write_table
 from pearlkit.schema import Encoding, Schema
 from pearlkit.schema.rows import Rows, write_rows
 from pearlkit.store.formats import Document
@@ -61,13 +62,15 @@ class ImageDomain:
 
 @dataclasses.dataclass(frozen=True)
 class TableDomain:
-    encoding: Encoding
+    schema: Schema
+    headings: tuple[str, ...] = ()  # What is written above the columns, if not their names.
 
     suffix = ".csv"
 
     @property
-    def schema(self) -> Schema:
-        return self.encoding.schema
+    def encoding(self) -> Encoding:
+        """Rows as vectors, for PEARL as published."""
+        return Encoding(self.schema)
 
     @property
     def width(self) -> int:
@@ -76,7 +79,7 @@ class TableDomain:
     @property
     def classes(self) -> tuple[str, ...]:
         """The target's values, if it is categorical."""
-        return tuple(label.levels) if (label := self.encoding.schema.label) else ()
+        return tuple(label.levels) if (label := self.schema.label) else ()
 
     def network(self, noise: int) -> nn.Module:
         layout = self.encoding
@@ -90,10 +93,15 @@ class TableDomain:
         write_table(file, (self.encoding.decode(*batch) for batch in batches), table_suffix(path))
 
     def write_rows(self, file: BinaryIO, path: Path, blocks: Iterable[Rows]) -> None:
-        write_table(file, (write_rows(self.schema, rows) for rows in blocks), table_suffix(path))
+        write_table(
+            file, (self.headed(write_rows(self.schema, b)) for b in blocks), table_suffix(path)
+        )
+
+    def headed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.set_axis(list(self.headings), axis=1) if self.headings else frame
 
     def to_json(self) -> Document:
-        return {"kind": "table", "schema": self.encoding.schema.to_json()}
+        return {"kind": "table", "schema": self.schema.to_json(), "headings": self.headings}
 
 
 Domain = ImageDomain | TableDomain
@@ -122,7 +130,7 @@ def class_index(classes: tuple[str, ...], label: str) -> int:
 def domain_from_json(document: Document) -> Domain:
     if document["kind"] == "images":
         return ImageDomain(tuple(document["shape"]), tuple(document["classes"]))
-    return TableDomain(Encoding(Schema.from_json(document["schema"])))
+    return TableDomain(Schema.from_json(document["schema"]), tuple(document.get("headings", ())))
 
 
 def _pixels(x: np.ndarray) -> np.ndarray:

@@ -34,6 +34,7 @@ class Measured(NamedTuple):
     class_counts: np.ndarray
     answers: Embedding | Survey | TableSurvey
     key: jax.Array  # For the fit. It has no part in the noise.
+    findings: Document | None = None  # Of a table, for its statement.
 
 
 _METHODS = {Embedding: "pearl", Survey: "templates", TableSurvey: "mixture"}

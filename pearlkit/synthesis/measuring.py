@@ -12,9 +12,8 @@ from pearl.images.frame import Lens
 from pearl.images.survey import Survey, choose_sizes, survey
 from pearl.privacy.noise import Noise
 from pearlkit.errors import UserError
-from pearlkit.schema import Encoding
 from pearlkit.synthesis.budget import Budget
-from pearlkit.synthesis.domains import Classes, ImageDomain, TableDomain
+from pearlkit.synthesis.domains import Classes, ImageDomain
 from pearlkit.synthesis.measured import Embedding, Measured
 from pearlkit.synthesis.private import PrivateData
 from pearlkit.synthesis.private_table import PrivateTable
@@ -51,14 +50,11 @@ def measure(
     count = curator.view(data.zeros).measure(_ROWS, recipe.rows_share)
     _check_size(count, budget)
     # A key made from a noised answer is new in each release, and the same when one is resumed.
-    query_key, fit_key = jax.random.split(jax.random.key(zlib.crc32(count.total.tobytes())))
+    keys = jax.random.split(jax.random.key(zlib.crc32(count.total.tobytes())))
     if isinstance(recipe, TableRecipe):
         assert isinstance(data, PrivateTable)
-        marginals, rows = survey_table(
-            query_key, curator, data.schema, data.target, count, threshold_delta, recipe.plan
-        )
-        domain = TableDomain(Encoding(data.schema))
-        return Measured(domain, rows, np.array([rows]), marginals, fit_key)
+        return survey_table(keys, curator, data, count, threshold_delta, recipe.plan)
+    query_key, fit_key = keys
     classes = data.classes(curator, count.total.item(), recipe.classes_share, threshold_delta)
     answers: Embedding | Survey
     if isinstance(recipe, ImageRecipe):

@@ -10,7 +10,7 @@ import numpy as np
 from pearlkit.errors import UserError
 from pearlkit.io.shapes import LOOKALIKE
 from pearlkit.reports.images import draw_grid
-from pearlkit.store.files import fingerprint, move, require_new
+from pearlkit.store.files import fingerprint, move
 from pearlkit.store.folders import claim
 from pearlkit.store.journal import FileJournal
 from pearlkit.synthesis import recipes
@@ -19,8 +19,8 @@ from pearlkit.synthesis.domains import ImageDomain
 from pearlkit.synthesis.fitting import fit, fit_table
 from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.model import Model
-from pearlkit.synthesis.private import PrivateImages, open_private
-from pearlkit.synthesis.published import Published, load_model
+from pearlkit.synthesis.private import PrivateImages, TableOptions, open_private
+from pearlkit.synthesis.published import Published
 from pearlkit.synthesis.statement import statement
 from pearlkit.synthesis.table_model import TableModel
 
@@ -29,30 +29,31 @@ def synthesize(
     source: str,
     budget: Budget,
     out: Path,
-    schema: Path | None = None,
+    options: TableOptions,
     rows: int | None = None,
     size: int | None = None,
     labels: tuple[str, ...] = (),
-    target: str | None = None,
 ) -> Path:
     """Write a release to `out`/public, and return its synthetic file.
 
     It has `rows` records or, by default, the noised number of real ones. Images are resized to
-    `size`, and `labels` declares their classes as public. A table's budget goes to what
-    predicts its `target`.
+    `size`, and `labels` declares their classes as public.
     """
     if Path(source).is_dir() and out.resolve().is_relative_to(Path(source).resolve()):
         raise UserError(f"{out} is inside {source}, so it would be read as data. Name another.")
-    data = open_private(source, schema, size, labels, target)
+    data = open_private(source, options, size, labels)
     recipe: recipes.ImageRecipe | recipes.TableRecipe = (
         recipes.IMAGES if isinstance(data, PrivateImages) else recipes.TABLES
     )
     config = {
         "data": fingerprint(source),
-        "schema": schema and fingerprint(str(schema)),
+        "schema": options.schema and fingerprint(str(options.schema)),
         "size": size,
         "labels": labels,
-        "target": target,
+        "target": options.target,
+        "unit": options.unit,
+        # The conventions are left out, since a run that stops to ask for one must resume with it.
+        "layout": dataclasses.asdict(options.layout),
         **dataclasses.asdict(budget),
         "recipe": dataclasses.asdict(recipe),
     }
@@ -72,11 +73,9 @@ def synthesize(
         staged, rng = work / "staged", np.random.default_rng()
         shutil.rmtree(staged, ignore_errors=True)
         staged.mkdir()
-        claims = statement(budget, recipe.neighbours, model.domain, journal.entries())
-        published, synthetic = (
-            Published.of(model, measured, claims),
-            f"synthetic{model.domain.suffix}",
-        )
+        claims = statement(budget, recipe.neighbours, measured, journal.entries())
+        published = Published.of(model, measured, claims)
+        synthetic = f"synthetic{model.domain.suffix}"
         published.write(staged)
         model.write_sample(staged / synthetic, rows or published.rows, rng)
         if isinstance(model, Model) and isinstance(model.domain, ImageDomain):
@@ -86,12 +85,3 @@ def synthesize(
             draw_grid(staged / "samples.png", *model.domain.decode(model.draw(shown, rng)), title)
         move(staged, out / "public")
     return out / "public" / synthetic
-
-
-def sample(
-    release: Path, rows: int, out: Path, seed: int | None = None, label: str | None = None
-) -> None:
-    """Write more records from a release's folder, or its public/ alone, of all classes or one."""
-    model = load_model(release)
-    require_new(out)
-    model.write_sample(out, rows, np.random.default_rng(seed), label)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import pearl
 from pearlkit.store.formats import Document
 from pearlkit.synthesis.budget import Budget
-from pearlkit.synthesis.domains import Domain, ImageDomain
+from pearlkit.synthesis.domains import ImageDomain
+from pearlkit.synthesis.measured import Measured
 
 _NEIGHBOURS = {
     "add-remove": "Data sets that differ by adding or removing one record.",
@@ -14,33 +15,44 @@ _NEIGHBOURS = {
 
 
 def statement(
-    budget: Budget, neighbours: str, domain: Domain, entries: Sequence[pearl.Entry]
+    budget: Budget, neighbours: str, measured: Measured, entries: Sequence[pearl.Entry]
 ) -> Document:
-    total = pearl.compose(entry.mu for entry in entries)
+    total, found = pearl.compose(entry.mu for entry in entries), measured.findings or {}
     guarantee = (
         "(epsilon, delta)-differential privacy for each record. A person who has several records "
         "is protected less."
-        if all(entry.private for entry in entries)
-        else "None. The noise has the scale of this budget but came from a seed, so that the "
-        "experiment repeats. Use this only on public data."
     )
+    between = _NEIGHBOURS[neighbours]
+    if "unit" in found:
+        guarantee = "(epsilon, delta)-differential privacy for each person, with all their rows."
+        between = (
+            f"Data sets that differ by all the rows with one value of {found['unit']['column']!r}."
+        )
+    if not all(entry.private for entry in entries):
+        guarantee = (
+            "None. The noise has the scale of this budget but came from a seed, so that the "
+            "experiment repeats. Use this only on public data."
+        )
     public = [
-        "The schema, with all its values and bounds.",
-        "The file's header and dialect, or the types of a DataFrame's or Parquet file's columns.",
+        "The file's header and dialect, or the types of a DataFrame's or Parquet file's columns."
     ]
-    if isinstance(domain, ImageDomain):
+    if isinstance(domain := measured.domain, ImageDomain):
         public = ["The images' height, width and channels.", "Whether the images have labels."]
         if domain.classes and not any(entry.kind == "keys" for entry in entries):
             public.append("The declared set of labels.")
+    elif not found or found["declared"] or found["rules"]:
+        public.append("All that the schema declared: its values, bounds and rules.")
     return {
         "epsilon": budget.epsilon,
         "delta": budget.delta,
         "guarantee": guarantee,
-        "neighbours": _NEIGHBOURS[neighbours],
+        "neighbours": between,
         "taken_as_public": [
             *public,
-            "That the file is well formed: no broken quotes, NaN pixels or mixed scales.",
+            "That the file is well formed: within the size limits, with no broken quotes, NaN "
+            "pixels or mixed scales.",
         ],
+        **found,
         "mu": total,
         "queries": [
             {

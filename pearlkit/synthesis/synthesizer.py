@@ -11,15 +11,17 @@ import pandas as pd
 import pearl
 from pearlkit.defaults import DEFAULT_DELTA
 from pearlkit.errors import UserError
-from pearlkit.io.frames import FrameTable
-from pearlkit.schema import Schema, read_schema
+from pearlkit.io.tables import frame_table
+from pearlkit.schema import Schema
 from pearlkit.schema.frames import typed_frame
 from pearlkit.schema.rows import joined
+from pearlkit.schema.schema import read_spec
 from pearlkit.settings import require
 from pearlkit.store.files import whole_folder
 from pearlkit.store.formats import Document
 from pearlkit.synthesis import recipes
 from pearlkit.synthesis.budget import Budget
+from pearlkit.synthesis.discovery.learning import Conventions
 from pearlkit.synthesis.fitting import fit_table
 from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.private_table import PrivateTable
@@ -36,8 +38,10 @@ class Synthesizer:
 
     Args:
         epsilon, delta: The budget. 1 is a usual epsilon.
-        schema: The columns' values and bounds, from public knowledge: a schema file, or its JSON
-            as a dict. docs/tables.md gives the format.
+        schema: What is public knowledge about any of the columns: a schema file, or its JSON as
+            a dict (docs/schemas.md). The other columns are learned, which takes budget.
+        unit: The column that names each row's person, if people have several rows.
+        decimal, day_first: How to read 1,234 and 01/02/2024, where text leaves that open.
         target: Spend the budget on what predicts this column.
     """
 
@@ -46,14 +50,17 @@ class Synthesizer:
         epsilon: float,
         *,
         delta: float = DEFAULT_DELTA,
-        schema: Mapping[str, Any] | str | Path,
+        schema: Mapping[str, Any] | str | Path | None = None,
         target: str | None = None,
+        unit: str | None = None,
+        decimal: str | None = None,
+        day_first: bool | None = None,
     ) -> None:
         self._budget, self._target = Budget(float(epsilon), float(delta)), target
-        self._schema = (
-            Schema.from_json(dict(schema))
-            if isinstance(schema, Mapping)
-            else read_schema(Path(schema))
+        require(decimal in (None, ".", ","), "decimal", decimal, '"." or ","')
+        self._unit, self._conventions = unit, Conventions(decimal, day_first)
+        self._spec = (
+            read_spec(Path(schema)) if isinstance(schema, str | Path) else dict(schema or {})
         )
         self._published: Published | None = None
 
@@ -63,12 +70,14 @@ class Synthesizer:
         Notes on stderr give exact counts of cells that do not fit. Do not publish a notebook that
         shows them.
         """
-        data = PrivateTable.read(FrameTable(frame), self._schema, self._target)
+        table = frame_table(frame)
+        schema = Schema.from_json(self._spec, table.header)
+        data = PrivateTable.read(table, schema, self._target, self._unit, self._conventions)
         recipe, journal = recipes.TABLES, pearl.MemoryJournal()
         measured = measure(data, recipe, self._budget, journal)
         with tempfile.TemporaryDirectory() as folder:
             model, _ = fit_table(measured, recipe, Path(folder))
-        claims = statement(self._budget, recipe.neighbours, measured.domain, journal.entries())
+        claims = statement(self._budget, recipe.neighbours, measured, journal.entries())
         self._published = Published.of(model, measured, claims)
         return self
 
@@ -88,7 +97,7 @@ class Synthesizer:
         require(isinstance(rows, int | np.integer) and rows > 0, "rows", rows, "1 or more")
         name = None if label is None else str(label)
         blocks = model.sample(int(rows), np.random.default_rng(seed), name)
-        return typed_frame(model.domain.schema, joined(blocks))
+        return model.domain.headed(typed_frame(model.domain.schema, joined(blocks)))
 
     @property
     def privacy(self) -> Document:
@@ -107,8 +116,10 @@ class Synthesizer:
         published = Published.read(Path(folder))
         if not isinstance(published.model, TableModel):
             raise UserError(f"{folder} is not a release of a table. Use `pearlkit sample` on it.")
-        privacy, schema = published.privacy, published.model.domain.schema
-        loaded = cls(privacy["epsilon"], delta=privacy["delta"], schema=schema.to_json())
+        privacy = published.privacy
+        spec = {"columns": privacy["declared"], "rules": privacy["rules"]}
+        unit = privacy.get("unit", {}).get("column")
+        loaded = cls(privacy["epsilon"], delta=privacy["delta"], schema=spec, unit=unit)
         loaded._published = published
         return loaded
 

@@ -9,12 +9,15 @@ import numpy as np
 from pearl.tables import sampling
 from pearl.tables.axes import Axis
 from pearlkit.errors import UserError
-from pearlkit.schema import Numeric
+from pearlkit.schema import Column, Identifier, Numeric
+from pearlkit.schema.enforcing import mend
 from pearlkit.schema.rows import Rows
 from pearlkit.store import formats
 from pearlkit.store.files import whole_file
 from pearlkit.synthesis.domains import TableDomain, class_index
 from pearlkit.terminal import track
+
+_MOST_ATTEMPTS = 30
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,12 +32,26 @@ class TableModel:
         schema, fitted = self.domain.schema, self.fitted
         if label is not None:
             cell = class_index(self.domain.classes, label)
-            fitted = fitted.given(schema.names.index(str(schema.target)), cell)
-        for block in sampling.sample(fitted, rows, rng):
-            yield [
-                np.floor(values) if isinstance(column, Numeric) and column.integer else values
-                for column, values in zip(schema.columns, block, strict=True)
-            ]
+            target = schema.names.index(str(schema.target))
+            fitted = fitted.given(target, cell)
+        # Which rows are lost to the rules is known only afterwards, so more are drawn until done.
+        done, attempts = 0, 0
+        while done < rows:
+            wanted = rows - done if attempts == 0 else max(rows - done, 1000)
+            for block in sampling.sample(fitted, wanted, rng):
+                block = mend(schema, list(map(_rounded, schema.columns, block)), rng)
+                if label is not None:  # A rule may have drawn the target again.
+                    block = [values[block[target] == cell] for values in block]
+                numbers = np.arange(done, min(done + len(block[0]), rows)) + 1
+                done += len(numbers)
+                yield [
+                    numbers if isinstance(column, Identifier) else values[: len(numbers)]
+                    for column, values in zip(schema.columns, block, strict=True)
+                ]
+            if (attempts := attempts + 1) > _MOST_ATTEMPTS and done < rows:
+                raise UserError(
+                    "Hardly any synthetic row can keep all the schema's rules. Check them."
+                )
 
     def write_sample(
         self, path: Path, rows: int, rng: np.random.Generator, label: str | None = None
@@ -58,3 +75,13 @@ class TableModel:
             return cls(domain, sampling.Fitted(axes, chances, arrays["weights"]))
         except KeyError as error:
             raise UserError(f"{path} lacks the array {error}. Restore a copy.") from error
+
+
+def _rounded(column: Column, values: np.ndarray) -> np.ndarray:
+    """To the digits that the column has. Labels stay as they are."""
+    if not isinstance(column, Numeric):
+        return values
+    if column.integer or column.digits is None:
+        return np.floor(values) if column.integer else values
+    numbers = np.round(np.minimum(values, column.max), column.digits).clip(column.min, column.max)
+    return np.where(values <= column.max, numbers, values)

@@ -118,11 +118,14 @@ def test_common_keys_are_shown_in_order_and_rare_ones_are_not():
 
 
 @pytest.mark.parametrize("neighbours", ["add-remove", "replace"])
-def test_a_lone_key_is_shown_with_probability_delta(neighbours):
+@pytest.mark.parametrize("most", [1, 4])
+def test_a_key_that_one_person_lifts_is_shown_with_probability_delta(neighbours, most):
     options = {"delta": 0.2, "threshold_delta": 0.05, "neighbours": neighbours}
-    shown = curator_of(np.arange(10_000), **options).count_keys("keys", 1.0, 0.05)
-    low, high = stats.binom.interval(1 - 1e-8, 10_000, 0.05)
+    keys = np.append(np.repeat(np.arange(10_000), most + 1), -np.arange(1, 1000))
+    shown = curator_of(keys, **options).view(lambda keys: keys, most=most).count_keys("k", 1, 0.05)
+    low, high = stats.binom.interval(1 - 1e-8, 10_000, 0.05 / most)
     assert low <= len(shown) <= high
+    assert min(map(int, shown)) >= 0  # Never one that is held once.
 
 
 def test_thresholds_spend_delta_and_the_gaussian_gets_the_rest():

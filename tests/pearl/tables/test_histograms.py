@@ -26,7 +26,8 @@ def redrawn(values, column, share=0.05):
         journal=journal,
         noise=noise,
     )
-    ((axis, _),) = measure_columns(curator, {"x": column}, N, share, 1e-6)
+    count = pearl.Measurement(None, np.array([N + 50.0]), 50.0)
+    ((axis, _),) = measure_columns(curator, {"x": column}, count, share, 1e-6)
     assert curator.left == pytest.approx(1 - share)
     fitted = Fitted([axis], [axis.sizes[None] / axis.sizes.sum()], np.ones(1))
     return next(sample(fitted, N, np.random.default_rng(1)))[0]
@@ -60,7 +61,7 @@ def test_a_shape_survives_wide_bounds(values, span):
 
 
 def test_blanks_keep_their_share():
-    made = redrawn(np.where(rng.random(N) < 0.3, np.nan, rng.random(N)), Range(0, 1, nullable=True))
+    made = redrawn(np.where(rng.random(N) < 0.3, np.nan, rng.random(N)), Range(0, 1, labels=1))
     assert np.isnan(made).mean() == pytest.approx(0.3, abs=0.01)
 
 

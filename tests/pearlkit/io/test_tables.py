@@ -1,8 +1,11 @@
+import datetime
 import gzip
 import io
+import json
 from decimal import Decimal
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,9 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pearlkit.errors import UserError
-from pearlkit.io.frames import FrameTable
+from pearlkit.io import limits
+from pearlkit.io.header import Layout
 from pearlkit.io.records import read_records
-from pearlkit.io.tables import MALFORMED, open_table, table_suffix, write_table
+from pearlkit.io.tables import frame_table, open_table
+from pearlkit.io.values import MALFORMED
+from pearlkit.io.writing import table_suffix, write_table
 
 NAMES = ("name", "code", "note")
 ROWS = [["José", "007", "NA"], ["Zoë", "", "None"], ["Ann", "39", "?"]]
@@ -26,16 +32,29 @@ def rows_of(table):
 
 @pytest.fixture
 def opened(tmp_path):
-    def open_data(data, columns=NAMES):
+    def open_data(data, columns=NAMES, **layout):
         path = tmp_path / "table"
         path.write_bytes(data.encode() if isinstance(data, str) else data)
-        return open_table(path, columns)
+        return open_table(path, columns, Layout(**layout))
 
     return open_data
 
 
+def workbook(*sheets, edit=lambda sheet: None):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+        edit(sheet)
+    book.save(file)
+    return file.getvalue()
+
+
 FORMS = {
     "clean": CLEAN,
+    "JSON Lines": "".join(json.dumps(dict(zip(NAMES, r, strict=True))) + "\n\n" for r in ROWS),
+    "xlsx": workbook([["Visits"], [], NAMES, *ROWS[:2], [], ["Ann", 39.0, "?"]]),
     "gzip": gzip.compress(CLEAN.encode()),
     **{code: CLEAN.encode(code) for code in ("utf-8-sig", "cp1252", "utf-16", "utf-32")},
     **{f"no mark, {code}": CLEAN.encode(code) for code in ("utf-16-le", "utf-16-be")},
@@ -53,8 +72,9 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_an_ordinary_file_reads_as_the_clean_one(opened, form):
-    table = opened(FORMS[form])
+@pytest.mark.parametrize("known", [NAMES, ()], ids=["known", "unknown"])
+def test_an_ordinary_file_reads_as_the_clean_one(opened, form, known):
+    table = opened(FORMS[form], known)
     assert table.header == NAMES
     assert rows_of(table) == ROWS
 
@@ -161,8 +181,10 @@ def test_parquet_cells_become_text(opened):
         (b"\x89PNG\x00\x01\x02", "not text"),
         (b"PAR1\x00\x01\x02\x03PAR1", "damaged Parquet"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
-        (b"name,code,name,note\n", "2 columns named 'name'"),
-        (b"Ann,39,?\nBo,40,?\n", "no header.*'name'"),
+        (b"Ann,39,?\nBo,40,?\n", "--no-header"),
+        (b"a,b\n", "only one row"),
+        pytest.param(b"name," * 6000 + b"\n", "limit is 5,000", id="wide"),
+        pytest.param(gzip.compress(b"x" * 2**24 + b"\n", 1), "over 16 MiB", id="long"),
     ],
 )
 def test_a_file_that_is_no_table_is_explained(opened, data, message):
@@ -211,11 +233,143 @@ def test_one_null_does_not_change_how_other_numbers_are_spelled(tmp_path):
     for values in ([12345678901, 7], [12345678901, 7, None]):
         frame = pd.DataFrame({"n": values})
         frame.to_parquet(tmp_path / "t.parquet")
-        for table in (open_table(tmp_path / "t.parquet"), FrameTable(frame)):
+        for table in (open_table(tmp_path / "t.parquet"), frame_table(frame)):
             assert next(table.batches()).n.tolist()[:2] == ["12345678901", "7"]
 
 
 def test_no_object_in_a_frame_raises():
     cells = [Decimal("sNaN"), 10**5000, Path("\udc80"), [1], "fine"]
-    (batch,) = FrameTable(pd.DataFrame({"x": pd.Series(cells, dtype=object)})).batches()
+    (batch,) = frame_table(pd.DataFrame({"x": pd.Series(cells, dtype=object)})).batches()
     assert batch.x.tolist() == [MALFORMED, MALFORMED, "?", "[1]", "fine"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ann,39\nBo,40\n",
+        "Ann Lee,F\nBo Ek,F\nCy Li,M\n",
+        "Ann Lee,Oslo\nBo Ek,Rome\nCy Li,Lima\n",
+        "Ann,NA\nBo,40\nCy,41\n",
+        "Ann,2024-01-02\nBo,2024-01-03\n",
+        "Exported by,Ann Lee\nname,age\nBo,40\nCy,41\nDi,42\n",
+    ],
+)
+def test_a_first_row_that_may_be_a_person_needs_a_flag(opened, text):
+    with pytest.raises(UserError, match=r"--no-header.*--header-row 1"):
+        opened(text, ())
+    assert opened(text, (), header_row=0).header == ("column_1", "column_2")
+    assert len(rows_of(opened(text, (), header_row=0))) == text.count("\n")
+    assert len(rows_of(opened(text, (), header_row=2))) == text.count("\n") - 2
+
+
+def test_without_a_header_a_schema_names_the_columns_and_a_junk_line_is_skipped(opened):
+    table = opened("|junk\n" + CLEAN.partition("\n")[2].replace(",", ", "), header_row=0)
+    assert (table.header, rows_of(table)) == (NAMES, ROWS)
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("a b c d\n1  2 3 x \n4 5 6 y\n", [["1", "2", "3", "x"], ["4", "5", "6", "y"]]),
+        ("a;b\n1,5;2,5\n3,5;4,5\n", [["1,5", "2,5"], ["3,5", "4,5"]]),
+        ("cost\n1,5\n2,5\n3,25\n", [["1,5"], ["2,5"], ["3,25"]]),
+        ("a,b\n1,x;y\n2,x;y\n", [["1", "x;y"], ["2", "x;y"]]),
+    ],
+)
+def test_the_separator_is_found_with_no_known_name(opened, text, rows):
+    assert rows_of(opened(text, ())) == rows
+
+
+def test_repeated_names_are_numbered(opened):
+    assert opened("a,b,a\n1,2,3\n", ()).header == ("a", "b", "a.2")
+
+
+def test_a_sheet_keeps_its_dates_and_its_shown_zeros(opened):
+    def edit(sheet):
+        sheet["B2"].number_format = "00000"
+
+    rows = [["day", "zip"], [datetime.date(2024, 2, 1), 501]]
+    assert rows_of(opened(workbook(rows, edit=edit), ())) == [["2024-02-01", "00501"]]
+    with pytest.raises(UserError, match="--sheet"):
+        opened(workbook(rows, rows))
+    assert opened(workbook(rows, [NAMES, *ROWS]), sheet="Sheet2").header == NAMES
+
+
+def test_one_records_own_key_is_not_in_the_header(opened):
+    table = opened('{"Ann Lee": 1, "b": 2, "a": 1}\n[]\n' + '{"a": true, "b": null}\n' * 3)
+    assert table.header == ("a", "b")
+    assert rows_of(table)[:3] == [["1", "2"], [MALFORMED] * 2, ["true", ""]]
+
+
+def test_a_bomb_is_refused(opened, monkeypatch):
+    monkeypatch.setattr(limits, "_SMALL", 2**20)
+    with pytest.raises(UserError, match="unpacks to over"):
+        rows_of(opened(gzip.compress(CLEAN.encode() + (b" " * 9999 + b"\n") * 1000)))
+
+
+def test_a_spreadsheet_runs_no_cell_that_is_written(opened):
+    cells = ["=1+1", "@A1", "-2+3", "+cmd|x", "x;=1", "-1.5e3", "-", "<=50K"]
+    file = io.BytesIO()
+    write_table(file, [pd.DataFrame({"=name": cells})])
+    lines = ["'=name", "'=1+1", "'@A1", "'-2+3", "'+cmd|x", '"x;=1"', "-1.5e3", "-", "<=50K"]
+    assert file.getvalue().decode().split() == lines
+    table = opened(file.getvalue(), (), header_row=1)
+    assert (table.header, rows_of(table)) == (("=name",), [[cell] for cell in cells])
+
+
+@given(
+    st.sampled_from(sorted(FORMS)), st.integers(0, 200), st.binary(max_size=4), st.integers(0, 9)
+)
+def test_a_damaged_file_is_read_or_explained(tmp_path_factory, form, at, noise, lost):
+    data, path = FORMS[form], tmp_path_factory.getbasetemp() / "damaged"
+    data = data.encode() if isinstance(data, str) else data
+    path.write_bytes(data[:at] + noise + data[at + lost :])
+    try:
+        table = open_table(path)
+        widths = {len(row) for row in rows_of(table)}
+    except UserError:
+        return
+    assert widths <= {len(table.header)}
+
+
+def test_a_person_whose_cell_is_a_known_name_is_not_the_header(opened):
+    rows = [f"{i},P{i},{i % 50},non-smoker" for i in range(99)]
+    rows[50] = "50,Alice,47,smoker"
+    table = opened("\n".join([",name,age,smoker", *rows]), ["smoker"])
+    assert (table.header, len(rows_of(table))) == (("name", "age", "smoker"), 99)
+
+
+def test_a_header_with_a_blank_name_is_not_a_title(opened):
+    rows = ["name,age,ward,", "Alice,>89,HIV,notes", *(f"P{i},{i},A,x" for i in range(99))]
+    assert opened("\n".join(rows), ()).header == ("name", "age", "ward")
+    with pytest.raises(UserError, match="--no-header"):
+        opened("\n".join(rows[1:]), ())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"name": "Alice", "age": 1},\n{"name": "Bo", "age": 2},\n{"name": "Cy", "age": 3}]',
+        '[\n{"name": "Alice", "age": 1},\n{"name": "Bo", "age": 2}\n]',
+        '{"Alice": {"a": 1, "b": 2}}\n{"Bo": {"a": 1, "b": 2}}\n{"Cy": {"a": 1, "b": 2}}',
+    ],
+)
+def test_json_is_never_read_as_text(opened, text):
+    with pytest.raises(UserError, match="looks like JSON"):
+        opened(text, ())
+
+
+def test_a_key_of_one_persons_many_records_needs_a_schema(opened):
+    records = [{"id": i} for i in range(500)] + [{"id": "Alice", "load": 1}] * 25
+    text = "\n".join(map(json.dumps, records))
+    assert (opened(text, ()).header, opened(text, ["load"]).header) == (("id",), ("id", "load"))
+
+
+def test_no_nested_parquet_cell_raises(tmp_path):
+    days = pa.array([[0], [3_000_000], None], pa.list_(pa.date32()))
+    pq.write_table(pa.table({"days": days}), tmp_path / "a")
+    assert rows_of(open_table(tmp_path / "a")) == [
+        ["[datetime.date(1970, 1, 1)]"],
+        [MALFORMED],
+        [""],
+    ]

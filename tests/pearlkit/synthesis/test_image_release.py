@@ -9,7 +9,7 @@ import pearl
 from pearlkit.cli import main
 from pearlkit.store.formats import read_arrays
 from pearlkit.synthesis import release
-from pearlkit.synthesis.private import open_private
+from pearlkit.synthesis.private import TableOptions, open_private
 
 pytestmark = pytest.mark.usefixtures("quick_recipes", "quick_compiler")
 
@@ -139,7 +139,7 @@ def test_a_declared_label_matches_in_either_unicode_form(tmp_path, capsys):
 
 def test_a_pass_holds_a_bounded_number_of_pixels(tmp_path):
     np.savez(tmp_path / "a.npz", images=np.zeros((700, 64, 64, 3), np.uint8))
-    data, sizes = open_private(str(tmp_path / "a.npz"), None), []
+    data, sizes = open_private(str(tmp_path / "a.npz"), TableOptions()), []
     curator = pearl.Curator(data.batches, epsilon=1, delta=1e-6, journal=pearl.MemoryJournal())
     watched = data.classes(curator, 700, 0.1, 0).curator.view(
         lambda batch: sizes.append(len(batch.x)) or batch

@@ -130,13 +130,6 @@ def test_a_mistake_writes_nothing(clinic, tmp_path, cli, more, message):
     assert (status, message in error, list(tmp_path.iterdir())) == (2, True, [])
 
 
-def test_a_table_needs_a_schema(clinic, tmp_path, cli):
-    assert (
-        "--schema"
-        in cli("synthesize", clinic / "test.csv.gz", "--epsilon", 1, "--out", tmp_path)[2]
-    )
-
-
 @pytest.mark.parametrize("rows", [0, 3])
 def test_too_few_rows_are_refused_on_a_booked_count(clinic, tmp_path, cli, monkeypatch, rows):
     # Unseeded noise would pass the threshold once in 740 runs.
