@@ -14,12 +14,21 @@ _EQUAL_CELLS = 16
 _SMALLEST = 1e-6  # The first logarithmic edge, as a share of the range.
 
 
+class Sketch(NamedTuple):
+    """A coarse histogram that was noised earlier, as shares of all rows."""
+
+    edges: np.ndarray
+    shares: np.ndarray  # One for each cell, and a last one for all labels.
+    sigma: float
+
+
 class Range(NamedTuple):
     """What is public about a column of numbers.
 
     Attributes:
         labels: How many other values it may hold, such as a blank. See `label_values`.
         atoms: Its point masses, if they are known. Its first grid is then `cuts`.
+        sketch: Its edges must be among the cuts, or beyond the bounds.
     """
 
     low: float
@@ -28,6 +37,7 @@ class Range(NamedTuple):
     labels: int = 0
     atoms: tuple[float, ...] | None = None
     cuts: tuple[float, ...] = ()
+    sketch: Sketch | None = None
 
     @property
     def enumerable(self) -> bool:

@@ -59,6 +59,7 @@ def number_counts(
     """
     last = histograms[-1]
     start = np.maximum(last.total, last.sigma / 2)
+    start[: len(widths)] *= _fading(last.total[: len(widths)] / last.sigma)
     scale = 1 / np.hypot(start / last.sigma, 2)  # Makes the curvature about 1 along every axis.
     groups = [np.array(histogram.query.groups[0]) for histogram in histograms]
 
@@ -79,3 +80,18 @@ def number_counts(
     bounds = optimize.Bounds(-30 / scale, 10 / scale)
     found = optimize.minimize(loss, 0 * start, jac=True, bounds=bounds, options={"maxiter": 300})
     return start * np.exp(scale * found.x)
+
+
+def _fading(z: np.ndarray) -> np.ndarray:
+    """1 where counts of `z` σ show rows, and halving with each cell beyond.
+
+    The loss is flat in a small count, so the search would leave a tail wherever it began.
+
+    >>> _fading(np.array([0.0, 9, 1, 9, 0, 1, 0])).tolist()
+    [0.5, 1.0, 1.0, 1.0, 0.5, 0.25, 0.125]
+    """
+    cells, peak = np.arange(len(z)), int(z.argmax())
+    gains = np.where(z > _PLAIN / 1.5, len(z), z - 0.6)
+    last = peak + np.cumsum(gains[peak:]).argmax()
+    first = peak - np.cumsum(gains[peak::-1]).argmax()
+    return 0.5 ** abs(cells - cells.clip(first, last)).clip(0, 40)

@@ -101,11 +101,24 @@ def _numbers(
         peaks = single & (not span.integer or spikes(last.total[: len(widths)], widths, last.sigma))
         # The total tells how many rows a thin tail has, which its own cells cannot.
         total = count._replace(query=Marginal("", (0,), ((0,) * size,)))
-        counts = number_counts([total, *histograms], widths, smooth=np.flatnonzero(~peaks))
+        known = [total, *_sketched(span, edges, count.total.item()), *histograms]
+        counts = number_counts(known, widths, smooth=np.flatnonzero(~peaks))
         if stage < len(parts):
             spread, wanted = counts[: len(widths)][~single].sum(), _CELLS * stage / (len(parts) - 1)
             edges = bins.refine(span, edges, counts, max(spread / wanted, 4 * last.sigma))
-    return Histograms(number_axis(counts, edges, last.sigma), histograms)
+    sigma = min(each.sigma for each in known[1:])
+    return Histograms(number_axis(counts, edges, sigma), histograms)
+
+
+def _sketched(span: Range, edges: np.ndarray, rows: float) -> list[Measurement]:
+    """The column's sketch, if it has one, as a marginal of the cells between `edges`."""
+    if span.sketch is None:
+        return []
+    coarse, shares, sigma = span.sketch
+    cells = bins.locate(coarse, np.append(edges[:-1], [np.nan] * span.labels))
+    held, groups = np.unique(cells, return_inverse=True)
+    marginal = Marginal("", (0,), (tuple(groups.tolist()),))
+    return [Measurement(marginal, rows * shares[held], rows * sigma)]
 
 
 def _histogram(cells: Curator, name: str, size: int, share: float) -> Measurement:

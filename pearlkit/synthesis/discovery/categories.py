@@ -12,7 +12,7 @@ from pearlkit.schema.kinds import NUMBERS, Kind
 from pearlkit.synthesis.discovery.probe import Probe
 
 OTHER = "(other)"
-PART = 0.85
+PART = 0.7
 _LAST_WORDS = "id ids nbr no nr number code cd key ref uuid guid"
 _ANY_WORDS = "zip zipcode postcode postal phone ssn mrn iban icd diag diagnosis"
 

@@ -14,7 +14,7 @@ from pearlkit.synthesis.discovery import categories, quantities, spellings
 from pearlkit.synthesis.discovery.probe import Probe, plain_counts
 from pearlkit.terminal import track
 
-_KINDS_PART = 0.15
+_KINDS_PART = 0.12
 _MOST_EXTRA, _EXTRA_POOL = 3.0, 0.5  # In columns' shares: for one column, and for each on average.
 _SEARCHES = 2  # The most thresholded questions about one column.
 
@@ -49,7 +49,7 @@ def learn(
         curator: Its batches hold one row for each person, as an array for each column.
         people: Their noised number.
     """
-    probes = _probes(curator, schema, people, delta)
+    probes = _probes(curator, schema, people, delta / 2)  # The other half is for long lists.
     kinds = {
         name: plain_counts(probe.histogram("kinds", kinds_of, len(Kind), _KINDS_PART))
         for name, probe in track(probes.items(), "Learning types")
@@ -62,21 +62,20 @@ def learn(
         if name not in dates + numbers
     }
     # Two kinds of column repay a closer look: long lists of categories, and thin tails.
-    closer = [name for name in numbers if quantities.is_sparse(kinds[name])]
-    closer += [name for name, own in values.items() if 0.02 < own.rest(people) < 0.98]
-    extra = min(_MOST_EXTRA, _EXTRA_POOL * len(probes) / max(len(closer), 1))
+    thin = [name for name in numbers if quantities.is_thin(probes[name], kinds[name])]
+    lists = [name for name, own in values.items() if 0.02 < own.rest(people) < 0.98]
+    extra = _EXTRA_POOL * len(probes) / max(len(lists) + 2 * len(thin), 1)
     marks = {mark for name in numbers for mark in spellings.plain_marks(kinds[name])}
 
     columns: dict[str, Column] = {column.name: column for column in schema.columns}
     spans, suppressed = {}, {}
     for name, probe in track(probes.items(), "Learning values"):
-        own_extra = extra * (name in closer)
         if name in values:
             found = values[name]
-            if own_extra > categories.PART:
-                found = categories.merged(
-                    found, categories.common_values(probe, "rarer values", extra)
-                )
+            if name in lists and extra > categories.PART:
+                closer = dataclasses.replace(probe, delta=delta / 2 / len(lists))
+                rarer = categories.common_values(closer, "rarer values", min(extra, _MOST_EXTRA))
+                found = categories.merged(found, rarer)
             columns[name], suppressed[name] = categories.describe(probe, kinds[name], found)
             continue
         style = (
@@ -87,7 +86,7 @@ def learn(
         columns[name] = Text(name)
         if style:
             columns[name], spans[name] = quantities.describe(
-                probe, kinds[name], style, separator, own_extra
+                probe, kinds[name], style, separator, min(2 * extra, _MOST_EXTRA)
             )
     suppressed = {name: round(share, 3) for name, share in suppressed.items() if share}
     return Learned(_with_columns(schema, tuple(columns.values())), spans, suppressed)

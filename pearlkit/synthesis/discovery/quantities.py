@@ -6,7 +6,6 @@ import math
 import numpy as np
 import pyarrow as pa
 
-import pearl
 from pearl.tables import bins
 from pearlkit.schema import Numeric
 from pearlkit.schema.cells import quantities
@@ -16,32 +15,42 @@ from pearlkit.schema.rows import spell_column
 from pearlkit.synthesis.discovery.categories import OTHER
 from pearlkit.synthesis.discovery.probe import Probe
 
-_SIZES_PART, _VALUES_PART = 0.35, 0.5
+_SIZES_PART, _VALUES_PART, _WORDS_PART = 0.3, 0.45, 0.1
 _MOST_ATOMS = 200
+_PLAIN, _FAINT = 4.5, 2.0  # In σ.
+_CLEAR = 15  # So many σ of numbers can be placed, even if they spread over several powers of ten.
 
 
-def is_sparse(kinds: np.ndarray) -> bool:
-    """Whether it is mostly zeros, so that its other numbers take more budget to find."""
-    return bool(kinds[Kind.ZERO] > 0.8 * kinds[NUMBERS].sum())
+def is_thin(probe: Probe, kinds: np.ndarray) -> bool:
+    """Whether so few of its numbers are not zero that they take more budget to find."""
+    return bool(kinds[Kind.ZERO] and _needed_part(probe, kinds) > _SIZES_PART + _VALUES_PART)
+
+
+def _needed_part(probe: Probe, kinds: np.ndarray) -> float:
+    return (_CLEAR * probe.sigma(1) / max(kinds[NUMBERS].sum() - kinds[Kind.ZERO], 1)) ** 2
 
 
 def describe(
     probe: Probe, kinds: np.ndarray, style: Numeric, separator: str, extra: float
 ) -> tuple[Numeric, bins.Range]:
-    """The column, and what its histograms can start from. `extra` adds to its first question."""
+    """The column, and what its histograms can start from. A thin one may spend `extra` more."""
     edges = _grid(style)
 
     def cells_of(cells: pa.Array) -> np.ndarray:
         return bins.locate(edges, quantities(cells, style, separator).clip(-1e300, 1e300))
 
-    # What is no number falls past the last cell, and is not counted.
-    sizes = probe.histogram("sizes", cells_of, len(edges) - 1, _SIZES_PART + extra)
-    first, last = _support(sizes, edges, dated=bool(style.date))
+    thin = not style.date and is_thin(probe, kinds)
+    part = min(_needed_part(probe, kinds), _SIZES_PART + _VALUES_PART + extra)
+    # What is no number falls into one more cell.
+    sizes = probe.histogram("sizes", cells_of, len(edges), part if thin else _SIZES_PART)
+    counts = sizes.total[:-1]
+    first, last = _support(counts / sizes.sigma, edges, thin)
     zero = edges[last] == 0 and not style.date
     span = bins.Range(edges[first], 0 if zero else edges[last + 1] - style.integer, style.integer)
     atoms, words = [0.0] * bool(kinds[Kind.ZERO]), {}
-    if kinds[Kind.WORD] or not span.enumerable:
-        common = probe.common("values", lambda cells: _keys(cells, style, separator), _VALUES_PART)
+    if kinds[Kind.WORD] or not (span.enumerable or thin):
+        part = _WORDS_PART if thin else _VALUES_PART
+        common = probe.common("values", lambda cells: _keys(cells, style, separator), part)
         atoms += [float(key) for key in common if key[0] != "'"][:_MOST_ATOMS]
         words = {key[1:]: count for key, count in common.items() if key[0] == "'"}
     nullable = bool(kinds[Kind.BLANK] or words.get(""))
@@ -57,12 +66,22 @@ def describe(
         words=tuple(dict.fromkeys(named + [OTHER] * bool(unnamed))),
     )
     # The few cells that are neither count as a label, or else as an ordinary number.
-    usual = spell_column(column, edges[[sizes.total.argmax()]].clip(low, high))[0].as_py()
+    usual = spell_column(column, edges[[counts.argmax()]].clip(low, high))[0].as_py()
     column = dataclasses.replace(column, other=OTHER if unnamed else (*column.labels, usual)[0])
-    parts = np.where(sizes.total > 20 * sizes.sigma, 5 if style.date else 9, 1)
-    cuts = np.concatenate(list(map(np.linspace, edges[:-1], edges[1:], parts + 1)))
-    span = bins.Range(low, high, style.integer, len(column.labels), tuple(atoms), tuple(cuts))
-    return column, span
+    cuts = _cuts(edges, counts / sizes.sigma, dated=bool(style.date))
+    sketch = bins.Sketch(edges, sizes.total / probe.people, sizes.sigma / probe.people)
+    labels = len(column.labels)
+    return column, bins.Range(low, high, style.integer, labels, tuple(atoms), cuts, sketch)
+
+
+def _cuts(edges: np.ndarray, z: np.ndarray, dated: bool) -> tuple[float, ...]:
+    """Each full cell in its natural steps, and a thinner power of ten at 2 and 5."""
+    cuts = []
+    for low, high, own in zip(edges[:-1], edges[1:], z, strict=True):
+        steps = np.linspace(low, high, 6 if dated else 10)
+        rough = [0] if dated else [0, 1, 4] if low > 0 else [0, 5, 8]
+        cuts += steps[slice(None) if own > 15 else rough if own > 5 else [0]].tolist()
+    return tuple(cuts)
 
 
 def _grid(style: Numeric) -> np.ndarray:
@@ -77,21 +96,27 @@ def _grid(style: Numeric) -> np.ndarray:
     return np.concatenate([-powers[::-1], [0], after_zero, powers])
 
 
-def _support(sizes: pearl.Measurement, edges: np.ndarray, dated: bool) -> tuple[int, int]:
-    """The first and the last cell that hold people.
+def _support(z: np.ndarray, edges: np.ndarray, thin: bool) -> tuple[int, int]:
+    """The first and the last cell that hold people, from counts in σ.
 
-    A tail is spread too thinly for any one cell to stand out, so runs of cells are judged too.
+    One row in a cell that noise has added would decide the column's mean, so a faint cell counts
+    only beside a plain one. But thin numbers may stand out only as a run of cells.
+
+    >>> _support(np.array([3, 0, 2.5, 30, 1, 3, 0]), np.arange(8.0), thin=False)
+    (2, 3)
     """
-    z, cells = sizes.total / sizes.sigma, np.arange(len(sizes.total))
-    held = set(np.flatnonzero(z > 4.2).tolist())
-    for side in [cells] if dated else [cells[edges[:-1] > 0], cells[edges[:-1] < 0]]:
-        # A column that fills one or two cells, as ages do, has no tail to look for.
-        compact = z[side].max() > 10 and (dated or (z[side] > 3).sum() <= 2)
-        first, last = _best_run(z[side] - (3 if compact else 0.7))
-        run = side[first : last + 1]
-        if z[run].sum() > (3 if edges[side[0]] > 0 else 4) * len(run) ** 0.5:
+    held = {int(z.argmax()), *np.flatnonzero(z > _PLAIN).tolist()}
+    for side in [np.flatnonzero(edges[:-1] > 0), np.flatnonzero(edges[:-1] < 0)] * thin:
+        start, end = _best_run(z[side] - 0.8)
+        run = side[start : end + 1]
+        if z[run].sum() > (3.3 if edges[side[0]] > 0 else _PLAIN) * len(run) ** 0.5:
             held.update(run.tolist())
-    return (min(held), max(held)) if held else (int(z.argmax()),) * 2  # type: ignore[return-value]
+    first, last = min(held), max(held)
+    while first > 0 and z[first - 1] > _FAINT:
+        first -= 1
+    while last + 1 < len(z) and z[last + 1] > _FAINT:
+        last += 1
+    return first, last
 
 
 def _best_run(gains: np.ndarray) -> tuple[int, int]:
