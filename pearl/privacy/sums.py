@@ -42,7 +42,7 @@ def grid_sum(query: Query, batches: Iterable[Any]) -> np.ndarray:
         vectors, cells = jax.device_get(evaluate(block))
         rows = np.flatnonzero((cells[:size] >= 0) & (cells[:size] < query.num_cells))
         if isinstance(vectors, Outer):
-            left, right = _outer_grid(*map(np.asarray, vectors), query.bound)
+            left, right = _outer_grid(np.asarray(vectors[0]), np.asarray(vectors[1]), query.bound)
             return _outer_sum(left[rows], right[rows], cells[rows], query.num_cells)
         placement = scipy.sparse.coo_array(
             (np.ones(len(rows)), (cells[rows], rows)), shape=(query.num_cells, _BLOCK)

@@ -121,4 +121,4 @@ def draw(edges: np.ndarray, cells: np.ndarray, uniform: np.ndarray) -> np.ndarra
 def _edges(span: Range, cuts: np.ndarray) -> np.ndarray:
     cuts = np.ceil(cuts) if span.integer else cuts
     inside = cuts[(span.low < cuts) & (cuts <= span.high)]
-    return np.unique([span.low, *inside, span.after(np.float64(span.high))]) + 0.0
+    return np.unique([span.low, *inside, span.after(np.array(span.high, float))]) + 0.0

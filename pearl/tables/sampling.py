@@ -76,15 +76,16 @@ def _balanced(fitted: Fitted, components: np.ndarray, rng: np.random.Generator) 
     features = np.ones((len(shares), 1))  # Their means in each component.
     for j, chances in enumerate(fitted.chances):
         variances = features.T @ (shares[:, None] * chances * (1 - chances))  # Of one batch.
-        gain = np.float32(_FEEDBACK / ((j + 1) * variances + 1))
+        gain = (_FEEDBACK / ((j + 1) * variances + 1)).astype(np.float32)
         excess, levels = np.zeros_like(gain), np.empty(len(components), int)
         for batch in batches:
-            x, wanted = np.float32(seen[batch, : starts[j]]), chances[components[batch]]
+            x, wanted = seen[batch, : starts[j]].astype(np.float32), chances[components[batch]]
             # Linear, so that it averages out. An exponential lean would favour rare outcomes.
             lean = (x @ (gain * excess)).clip(-0.5, 0.5)
             ends = np.cumsum(wanted * (1 - lean + (wanted * lean).sum(1, keepdims=True)), axis=1)
             levels[batch] = (ends <= rng.random((len(batch), 1)) * ends[:, -1:])[:, :-1].sum(1)
-            excess += x.T @ np.float32((levels[batch, None] == np.arange(gain.shape[1])) - wanted)
+            hits = levels[batch, None] == np.arange(gain.shape[1])
+            excess += x.T @ (hits - wanted).astype(np.float32)
         seen[np.arange(len(levels)), starts[j] + groups[j][levels]] = True
         features = np.hstack([features, chances @ np.eye(groups[j].max() + 1)[groups[j]]])
         drawn.append(levels)

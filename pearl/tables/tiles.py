@@ -132,7 +132,8 @@ def _merged(marginals: Sequence[Noised]) -> Iterator[Noised]:
         repeats.setdefault(unnamed, []).append((total, sigma**-2))
     for marginal, own in repeats.items():
         precision = sum(weight for _, weight in own)
-        yield marginal, sum(total * weight for total, weight in own) / precision, precision**-0.5
+        mean = np.sum([total * weight for total, weight in own], axis=0) / precision
+        yield marginal, mean, precision**-0.5
 
 
 def _tiles(noised: Noised, vocabulary: Vocabulary) -> Iterator[tuple[np.ndarray, ...]]:
@@ -152,7 +153,7 @@ def _tiles(noised: Noised, vocabulary: Vocabulary) -> Iterator[tuple[np.ndarray,
         for each in (np.ones_like(total) / sigma, total / sigma)
     )
     for i, j in itertools.product(_spans(len(first)), _spans(len(third))):
-        sides = np.int32([_padded(first[i]), _padded(second[i]), _padded(third[j])])
+        sides = np.array([_padded(first[i]), _padded(second[i]), _padded(third[j])], np.int32)
         yield sides, _padded(scale[i, j]), _padded(total[i, j])
 
 

@@ -6,7 +6,7 @@ import math
 import numpy as np
 from scipy import stats
 
-from pearlkit.schema import Categorical, Column, Schema
+from pearlkit.schema import Column, Numeric, Schema
 from pearlkit.schema.rows import Rows
 
 BINS = 32
@@ -14,7 +14,7 @@ BINS = 32
 
 def binned(column: Column, values: np.ndarray, bins: int = BINS) -> np.ndarray:
     """A category's index, or one of `bins` equal bins over the bounds, or `bins` for a blank."""
-    if isinstance(column, Categorical):
+    if not isinstance(column, Numeric):
         return values
     share = (values - column.min) / (column.max - column.min or 1)
     return np.nan_to_num(np.floor(share * bins).clip(0, bins - 1), nan=bins).astype(int)
@@ -23,6 +23,7 @@ def binned(column: Column, values: np.ndarray, bins: int = BINS) -> np.ndarray:
 def mean_tvd(schema: Schema, real: Rows, synthetic: Rows, order: int, bins: int = BINS) -> float:
     """The mean total variation distance over all marginals of `order` binned columns.
 
+    >>> from pearlkit.schema import Categorical
     >>> schema = Schema((Categorical("a", ("x", "y")),))
     >>> mean_tvd(schema, [np.array([0, 0, 1, 1])], [np.array([0, 1, 1, 1])], order=1)
     0.25
@@ -47,6 +48,6 @@ def mean_ks(schema: Schema, real: Rows, synthetic: Rows) -> float:
     distances = [
         stats.ks_2samp(x, y, method="asymp", nan_policy="omit").statistic
         for column, x, y in zip(schema.columns, real, synthetic, strict=True)
-        if not isinstance(column, Categorical)
+        if isinstance(column, Numeric)
     ]
     return float(np.mean(distances)) if distances else 0.0

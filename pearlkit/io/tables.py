@@ -165,7 +165,7 @@ def _columns(
 
 def _cleaned(cells: pa.Array) -> pa.Array:
     """Trimmed, and without the apostrophe that keeps a spreadsheet from running a cell."""
-    cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
+    cells = pc.utf8_trim_whitespace(pc.ascii_rtrim(cells.cast(pa.large_string()), "\0"))
     if pc.any(pc.starts_with(cells, "'")).as_py():
         return pc.replace_substring_regex(cells, r"^'([=+\-@])", r"\1")
     return cells

@@ -24,7 +24,11 @@ def spell(cell: Any) -> str:
         elif not isinstance(cell, str):
             if pd.isna(cell) is True:
                 return ""
-            if isinstance(cell, float | np.floating) and cell.is_integer() and abs(cell) < 2**63:
+            if (
+                isinstance(cell, float | np.floating)
+                and cell.is_integer()
+                and abs(float(cell)) < 2**63
+            ):
                 cell = int(cell)
             cell = str(cell).removesuffix(" 00:00:00")
         return cell.encode(errors="replace").decode().strip()

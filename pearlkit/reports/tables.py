@@ -20,7 +20,7 @@ def draw_marginals(path: Path, tables: Mapping[str, Mapping[str, np.ndarray]], t
         for i, name in enumerate(names):
             axes = canvas.add_subplot(down, _ACROSS, i + 1, title=name, xticks=[])
             edges = np.arange(max(table[name].max() for table in tables.values()) + 2)
-            marks = []
+            marks: list = []
             for table, colour in zip(tables.values(), _COLOURS, strict=False):
                 shares = np.histogram(table[name], edges, density=True)[0]
                 style = {"linewidth": 1.1} if marks else {"fill": True, "alpha": 0.5}

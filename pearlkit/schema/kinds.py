@@ -50,7 +50,8 @@ _PATTERNS = {  # The first that fits counts.
     Kind.POINT: _marked(r"\.", ",") + r"|-?\d[eE][-+]\d+",
     Kind.COMMA: _marked(",", r"\."),
     Kind.AMOUNT: rf"[-(]?[{SYMBOLS}]\s?-?\d[\d.,]*\)?|-?\d[\d.,\s]*[\s\x{{a0}}]?[{SYMBOLS}]",
-    Kind.WORD: r"[<>≤≥~=]+\s?[\d.,]+|\d+\+",  # <0.1 and 5+ stand among numbers, as NA does.
+    # <0.1, 5+ and a spreadsheet's #DIV/0! stand among numbers, as NA does.
+    Kind.WORD: r"[<>≤≥~=]+\s?[\d.,]+|\d+\+|#DIV/0!",
     Kind.CODE: r"\S*[\d@]\S*|[-+()\d ]{7,}",
     Kind.PROSE: r"(?s)(\S+\s+){5}.*|.{60}.*",
 }

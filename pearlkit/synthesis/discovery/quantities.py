@@ -89,7 +89,7 @@ def _grid(style: Numeric) -> np.ndarray:
     if style.date and "%y" not in style.date.lower():
         return np.arange(0, DAY + 1, 3600.0) / style.step
     if style.date:
-        years = np.arange("1850", "2106", 5, "datetime64[Y]")
+        years = np.datetime64("1850") + np.arange(0, 256, 5)
         return years.astype("datetime64[s]").astype(float) / style.step
     powers = np.array([float(f"1e{power}") for power in range(0 if style.integer else -9, 16)])
     after_zero = [] if style.integer else [math.ulp(0)]

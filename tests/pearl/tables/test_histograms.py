@@ -8,6 +8,7 @@ from scipy import stats
 import pearl
 from pearl.tables import bins
 from pearl.tables.bins import Range
+from pearl.tables.denoising import number_counts
 from pearl.tables.histograms import measure_columns
 from pearl.tables.sampling import Fitted, sample
 
@@ -81,3 +82,11 @@ def test_a_drawn_number_lies_in_its_cell_and_in_the_bounds(low, width, integer, 
     numbers = np.floor(numbers) if integer else numbers
     np.testing.assert_array_equal(bins.locate(edges, numbers), cells)
     assert span.low <= numbers.min() <= numbers.max() <= span.high
+
+
+def test_empty_cells_far_from_the_rows_get_next_to_none():
+    cells = np.arange(100)
+    marginal = pearl.Marginal("", (0,), (tuple(cells.tolist()),))
+    for noise in np.random.default_rng(0).normal(0, 80, (5, 100)):
+        noised = pearl.Measurement(marginal, 45_000 * stats.poisson.pmf(cells, 3) + noise, 80.0)
+        assert number_counts([noised], np.ones(100), cells)[25:].sum() < 1

@@ -1,0 +1,103 @@
+"""Whole commands on a file that nobody prepared."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from pearlkit.cli import main
+from pearlkit.io.visits import visits
+
+pytestmark = pytest.mark.usefixtures("quick_recipes")
+
+RULES = [
+    {"never": {"sex": "M", "ward": "Maternity"}},
+    {"column": "admitted", "at_most": "left"},
+]
+
+
+def read(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+@pytest.fixture(scope="module")
+def real():
+    table = visits(8000).drop(columns=["age", "readmitted", "nights"])
+    left = pd.to_datetime(table.admitted, dayfirst=True) + pd.Timedelta(days=3)
+    return table.assign(left=left.dt.strftime("%d/%m/%Y"))
+
+
+@pytest.fixture(scope="module")
+def public(real, quick_recipes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("visits")
+    text = "Ward list of Dr Zebulon\r\n\r\n" + real.to_csv(sep=";", index=False)
+    (folder / "visits.csv").write_text(text, "utf-16")
+    (folder / "rules.json").write_text(json.dumps({"rules": RULES}))
+    words = ["synthesize", folder / "visits.csv", "--epsilon", 8, "--unit", "patient_id"]
+    words += ["--schema", folder / "rules.json", "--out", folder / "out"]
+    assert main(list(map(str, words))) == 0
+    return folder / "out/public"
+
+
+def test_the_output_looks_like_the_input(real, public):
+    made = read(public / "synthetic.csv")
+    assert list(made) == list(real)
+    assert made.patient_id.str.startswith("SYN-").all()
+    assert set(made.notes) == {""}
+    assert set(made.district) <= {*real.district, "(other)"}
+    for name, cell in [("weight", ""), ("weight", "NA"), ("smoker", "?"), ("insurance", "None")]:
+        assert (made[name] == cell).mean() == pytest.approx((real[name] == cell).mean(), abs=0.02)
+    paid, really = made.paid.astype(float), real.paid.astype(float)
+    assert (paid == 0).mean() == pytest.approx((really == 0).mean(), abs=0.02)
+    assert paid.quantile(0.97) == pytest.approx(really.quantile(0.97), rel=0.3)
+
+
+def test_the_rules_hold_in_every_row_of_any_sample(public, tmp_path, cli):
+    assert cli("sample", public, "--rows", 3000, "--out", tmp_path / "more.csv")[0] == 0
+    for made in (read(public / "synthetic.csv"), read(tmp_path / "more.csv")):
+        assert set(made.sex[made.ward == "Maternity"]) == {"F"}
+        admitted, left = (pd.to_datetime(made[c], format="%d/%m/%Y") for c in ("admitted", "left"))
+        assert (admitted <= left).all()
+
+
+def test_public_has_no_title_and_no_identifier_and_says_who_is_protected(real, public, contents):
+    text = b"".join(contents(public).values())
+    assert not any(each.encode() in text for each in ["Zebulon", *real.patient_id[:200]])
+    privacy = json.loads((public / "privacy.json").read_text())
+    assert "each person" in privacy["guarantee"]
+    assert (privacy["made_up"], privacy["blanked"]) == (["patient_id"], ["notes"])
+    assert len(privacy["rules"]) == 2
+    spent = sum(query["threshold_delta"] for query in privacy["queries"])
+    assert 0 < spent <= privacy["delta"] / 10
+
+
+def test_a_draft_is_refused_until_its_columns_are_marked_public(real, tmp_path, cli):
+    data, draft = tmp_path / "visits.csv", tmp_path / "draft.json"
+    real.to_csv(data, index=False)
+    assert "NOT private" in cli("schema", data, "--out", draft)[1]
+    columns = json.loads(draft.read_text())["columns"]
+    assert columns["sex"] == {"public": False, "values": ["F", "M"], "nullable": False}
+    assert (columns["patient_id"], columns["notes"]) == ({"kind": "identifier"}, {"kind": "text"})
+    assert columns["paid"]["max"] == real.paid.astype(float).max()
+    words = ("synthesize", data, "--schema", draft, "--epsilon", 1, "--out", tmp_path / "out")
+    status, _, error = cli(*words)
+    assert (status, '"public": true' in error, (tmp_path / "out").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("name,age\n", "only one row"),
+        ("name,age\nAnn,41\n", "Too few|too small"),
+        ("Ann,41\nBo,52\nCy,63\n", "--no-header"),
+    ],
+)
+def test_a_file_with_next_to_nothing_is_explained(tmp_path, cli, text, message):
+    (tmp_path / "a.csv").write_text(text)
+    status, _, error = cli(
+        "synthesize", tmp_path / "a.csv", "--epsilon", 1, "--out", tmp_path / "o"
+    )
+    assert status == 2
+    assert any(part in error for part in [*message.split("|"), "No column has"])
+    assert not (tmp_path / "o/public").exists()
