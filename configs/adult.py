@@ -5,7 +5,7 @@
 
 The first is the authors' rebalanced split of Adult (Becker and Kohavi, UCI repository): the four
 arrays under tabular/data in github.com/spliew/pearl, saved by `numpy.savez` as xtrain, ytrain,
-xtest and ytest. FOLDER holds any table as two files with a header, and its schema (docs/tables.md)
+xtest and ytest. FOLDER holds any table as two files with a header, and its schema (docs/schemas.md)
 with a categorical target.
 """
 
