@@ -7,7 +7,8 @@ Demographics":
     m       samples from each distribution in the test whose power is estimated
     N       rows of a pooled batch
     gram    (N, N) kernel matrix of a pooled batch
-    groups  (N,) integers: 0 for a row of X, 1 for a row of Y, -1 for a row of neither
+    groups  (N,) integers: 0 for a row of X, 1 for a row of Y, -1 for a row of neither;
+            a test takes each row's person under this name
     V_m     variance of the MMD² U-statistic on m samples from each distribution
     c_α     threshold that m · MMD² exceeds with probability α when the distributions agree
 
@@ -17,8 +18,17 @@ checked. Values are checked where they are concrete; under a transform, a NaN in
 
 from pkernel import hiding
 from pkernel.deep import DeepKernel, GaussianKernel
+from pkernel.effects import Effect, SampleSize, effect_size, sample_size, witness
 from pkernel.featurizers import ConvFeaturizer, MLPFeaturizer
-from pkernel.kernels import gaussian_kernel, median_distance
+from pkernel.fused import FusedResult, two_sample_test
+from pkernel.kernels import (
+    energy_kernel,
+    gaussian_kernel,
+    inverse_multiquadric_kernel,
+    laplace_kernel,
+    median_distance,
+)
+from pkernel.learned import LearnedResult, learned_test
 from pkernel.mmd import mmd2_u, mmd2_unbiased
 from pkernel.objectives import NonSaturating, Objective, PlainMMD, Published
 from pkernel.penalty import PenaltyInfo, init_penalty, power_penalty
@@ -37,7 +47,10 @@ from pkernel.variance import (
 __all__ = [
     "ConvFeaturizer",
     "DeepKernel",
+    "Effect",
+    "FusedResult",
     "GaussianKernel",
+    "LearnedResult",
     "MLPFeaturizer",
     "NonSaturating",
     "Objective",
@@ -45,14 +58,20 @@ __all__ = [
     "PlainMMD",
     "PowerEstimate",
     "Published",
+    "SampleSize",
     "TwoSampleResult",
     "VarianceAverage",
     "VarianceTerms",
+    "effect_size",
+    "energy_kernel",
     "estimate_power",
     "gaussian_kernel",
     "hiding",
     "init_average",
     "init_penalty",
+    "inverse_multiquadric_kernel",
+    "laplace_kernel",
+    "learned_test",
     "median_distance",
     "mmd2_u",
     "mmd2_unbiased",
@@ -60,6 +79,9 @@ __all__ = [
     "permutation_test",
     "permutation_threshold",
     "power_penalty",
+    "sample_size",
     "smooth_variance",
+    "two_sample_test",
     "variance_terms",
+    "witness",
 ]

@@ -36,6 +36,18 @@ def point_sets(x: ArrayLike, y: ArrayLike) -> tuple[jax.Array, jax.Array]:
     return x, y
 
 
+def two_samples(x: ArrayLike, y: ArrayLike, at_least: int = 2) -> tuple[jax.Array, jax.Array]:
+    x, y = point_sets(x, y)
+    enough_samples(min(len(x), len(y)), at_least)
+    if not x.shape[1]:
+        raise ValueError("x and y have no columns.")
+    return x, y
+
+
+def probability(name: str, value: ArrayLike) -> None:
+    require(value, lambda p: (p > 0) & (p < 1), f"{name} must be in (0, 1), not {value}.")
+
+
 def gram_blocks(
     k_xx: ArrayLike, k_yy: ArrayLike, k_xy: ArrayLike, at_least: int
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
@@ -72,9 +84,9 @@ def pooled_gram(
     return jnp.where(valid, gram, jnp.nan), in_x, in_y
 
 
-def enough_samples(n: int, at_least: int) -> None:
+def enough_samples(n: int, at_least: int, what: str = "samples") -> None:
     if n < at_least:
-        raise ValueError(f"Too few samples: this needs at least {at_least} in each group, not {n}.")
+        raise ValueError(f"Too few {what}: this needs at least {at_least} in each group, not {n}.")
 
 
 def final_test_size(m: ArrayLike) -> jax.Array:

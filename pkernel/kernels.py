@@ -1,4 +1,6 @@
-"""The Gaussian kernel, and the distances that it is made from."""
+"""Radial kernels, and the distances that they are made from."""
+
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -6,6 +8,16 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from pkernel import checks
+
+Kernel = Callable[[jax.Array, jax.Array, ArrayLike], jax.Array]  # (x, y, lengthscale) → (n, m).
+
+PROFILES: dict[str, Callable[[jax.Array], jax.Array]] = {  # Of the squared distance.
+    "gaussian": lambda squares: jnp.exp(-0.5 * squares),
+    "laplace": lambda squares: jnp.exp(-_root(squares)),
+    "inverse multiquadric": lambda squares: jax.lax.rsqrt(1 + squares),
+    "energy": lambda squares: -_root(squares),
+}
+_MEDIAN_POINTS = 200
 
 
 def gaussian_kernel(x: ArrayLike, y: ArrayLike, lengthscale: ArrayLike) -> jax.Array:
@@ -23,9 +35,47 @@ def gaussian_kernel(x: ArrayLike, y: ArrayLike, lengthscale: ArrayLike) -> jax.A
     >>> print(f"{gaussian_kernel(x, x, lengthscale=2.0)[0, 1]:.4f}")
     0.6065
     """
+    return _radial("gaussian", x, y, lengthscale)
+
+
+def laplace_kernel(x: ArrayLike, y: ArrayLike, lengthscale: ArrayLike) -> jax.Array:
+    """k(x, y) = exp(−‖x − y‖ / lengthscale), with the shapes of `gaussian_kernel`.
+
+    >>> print(f"{laplace_kernel(jnp.array([[0.0, 0]]), jnp.array([[3.0, 4]]), 5.0).item():.4f}")
+    0.3679
+    """
+    return _radial("laplace", x, y, lengthscale)
+
+
+def inverse_multiquadric_kernel(x: ArrayLike, y: ArrayLike, lengthscale: ArrayLike) -> jax.Array:
+    """k(x, y) = (1 + ‖x − y‖² / lengthscale²)^(−1/2), with the shapes of `gaussian_kernel`.
+
+    >>> print(f"{inverse_multiquadric_kernel(jnp.zeros((1, 3)), jnp.ones((1, 3)), 1.0).item():.4f}")
+    0.5000
+    """
+    return _radial("inverse multiquadric", x, y, lengthscale)
+
+
+def energy_kernel(x: ArrayLike, y: ArrayLike, lengthscale: ArrayLike) -> jax.Array:
+    """k(x, y) = −‖x − y‖ / lengthscale, whose MMD² is the energy distance (Sejdinovic et al. 2013).
+
+    It is positive definite only on weights that sum to 0, which is all that an MMD needs.
+
+    >>> energy_kernel(jnp.array([[0.0, 0]]), jnp.array([[3.0, 4]]), 1.0).item()
+    -5.0
+    """
+    return _radial("energy", x, y, lengthscale)
+
+
+def _radial(name: str, x: ArrayLike, y: ArrayLike, lengthscale: ArrayLike) -> jax.Array:
     x, y = checks.point_sets(x, y)
     checks.positive_scalar("lengthscale", lengthscale)
-    return jnp.exp(-0.5 * squared_distances(x, y, unit=lengthscale))
+    return PROFILES[name](squared_distances(x, y, unit=lengthscale))
+
+
+def _root(squares: jax.Array) -> jax.Array:
+    """With a gradient of 0, and not NaN, where two points coincide."""
+    return jnp.where(squares == 0, 0, jnp.sqrt(jnp.where(squares == 0, 1, squares)))
 
 
 def squared_distances(x: jax.Array, y: jax.Array, unit: ArrayLike = 1.0) -> jax.Array:
@@ -48,8 +98,23 @@ def median_distance(x: ArrayLike) -> jax.Array:
     """
     x, _ = checks.point_sets(x, x)
     checks.enough_samples(len(x), 2)
+    return distance_quantiles(x, jnp.array(0.5))
+
+
+def distance_quantiles(x: jax.Array, shares: jax.Array) -> jax.Array:
     # Differences, not a matrix product, so that coincident points are exactly 0 apart.
     squares = jnp.square(x[:, None] - x).sum(-1)[np.triu_indices(len(x), 1)]
     distinct = jnp.count_nonzero(squares)
-    median = jnp.sort(squares)[len(squares) - 1 - distinct // 2]
-    return jnp.sqrt(jnp.where(distinct > 0, median, 1)) + 0 * x.sum()  # The sum carries a NaN.
+    found = jnp.sort(squares)[len(squares) - 1 - ((1 - shares) * distinct).astype(int)]
+    return jnp.sqrt(jnp.where(distinct > 0, found, 1)) + 0 * x.sum()  # The sum carries a NaN.
+
+
+def pooled_lengthscale(
+    key: jax.Array, x: jax.Array, y: jax.Array, given: ArrayLike | None
+) -> jax.Array:
+    """`given`, or else the median distance among some rows of both samples, blind to which."""
+    if given is not None:
+        checks.positive_scalar("lengthscale", given)
+        return jnp.asarray(given, x.dtype)
+    size = min(len(x) + len(y), _MEDIAN_POINTS)
+    return median_distance(jax.random.choice(key, jnp.concatenate([x, y]), (size,), replace=False))

@@ -45,22 +45,12 @@ def mmd2_of_splits(gram: jax.Array, splits: jax.Array, rows: jax.Array) -> jax.A
     """`mmd2_unbiased` for each column of `splits`, (N, B) masks of X among `rows`, at once."""
     k = less_mean(gram, distinct_pairs(rows))
     n, n_x = rows.sum(dtype=k.dtype), splits[:, 0].sum(dtype=k.dtype)
+    # The smaller group's sums round least.
     members = jnp.where(2 * n_x <= n, splits, rows[:, None] & ~splits).astype(k.dtype)
     forms = (members * jnp.matmul(k, members, precision="highest")).sum(0)
-    return mmd2_of_forms(forms, k.sum(1), members, n)
-
-
-def mmd2_of_forms(
-    forms: jax.Array, row_sums: jax.Array, members: jax.Array, n: ArrayLike
-) -> jax.Array:
-    """`mmd2_unbiased` from the forms zᵀKz, (B,), where K has `n` rows and a zero diagonal.
-
-    Each column z of `members` is 1 on the smaller group, whose sums round least, and 0 elsewhere.
-    Taking the row effects f out of K changes no MMD², and leaves rows that sum to 0. Then the sums
-    within each group and, negated, between them all equal zᵀK̃z = zᵀKz − 2 (Σz − 1) zᵀf.
-    """
-    n_x = members[:, 0].sum()
-    n_y = n - n_x
-    effects = (row_sums - row_sums.sum() / (2 * (n - 1))) / (n - 2)
+    # Taking the row effects f out of K changes no MMD², and leaves rows that sum to 0. Then the
+    # sums within each group and, negated, between them all equal zᵀKz − 2 (Σz − 1) zᵀf.
+    n_x, n_y = jnp.minimum(n_x, n - n_x), jnp.maximum(n_x, n - n_x)
+    effects = (k.sum(1) - k.sum() / (2 * (n - 1))) / (n - 2)
     centred = forms - 2 * (n_x - 1) * jnp.matmul(effects, members, precision="highest")
     return centred * (1 / (n_x * (n_x - 1)) + 1 / (n_y * (n_y - 1)) + 2 / (n_x * n_y))

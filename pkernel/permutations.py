@@ -9,20 +9,31 @@ from pkernel.mmd import mmd2_of_splits
 
 
 def draw_splits(key: jax.Array, rows: jax.Array, n_x: ArrayLike, count: int) -> jax.Array:
-    """`count` uniform choices of `n_x` among the (N,) mask `rows`, as an (N, count) mask.
+    """`count` uniform choices of `n_x` among the (N,) mask `rows`, as an (N, count) mask."""
+    left = jnp.where(rows, jnp.cumsum(rows[::-1])[::-1], 0)
+    return select(key, left, jnp.full(count, n_x, left.dtype))[1]
 
-    Each row is taken with probability (still needed) / (still left), which is Knuth's selection
-    sampling. Shuffling needs a sort, and that costs several times the test's matrix product.
+
+def select(key: jax.Array, left: jax.Array, needed: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Take each row with probability (still needed) / (still left): Knuth's selection sampling.
+
+    Shuffling needs a sort, and that costs several times the test's matrix product.
+
+    Args:
+        left: (N,) How many rows remain, this one included. A row with none is passed over.
+        needed: (count,) How many each choice still lacks.
+
+    Returns:
+        What they lack afterwards, and the (N, count) mask of the rows that were taken.
     """
 
-    def take(needed: jax.Array, row: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
-        eligible, left, draws = row
-        taken = eligible & (draws % jnp.maximum(left, 1) < needed)
+    def take(needed: jax.Array, place: jax.Array) -> tuple[jax.Array, jax.Array]:
+        taken = place < needed
         return needed - taken, taken
 
-    left = jnp.cumsum(rows[::-1], dtype=jnp.uint32)[::-1]
-    draws = jax.random.bits(key, (len(rows), count), jnp.uint32)
-    return jax.lax.scan(take, jnp.full(count, n_x, jnp.uint32), (rows, left, draws))[1]
+    uniform = jax.random.uniform(key, (len(left), len(needed)), jnp.float32)
+    places = jnp.minimum((uniform * left[:, None]).astype(left.dtype), left[:, None] - 1)
+    return jax.lax.scan(take, needed, jnp.where(left[:, None] > 0, places, 2**31 - 1))
 
 
 def permutation_threshold(
@@ -52,7 +63,7 @@ def permutation_threshold(
     True
     """
     gram, in_x, in_y = checks.pooled_gram(gram, groups, at_least=2)
-    checks.require(alpha, lambda a: (a > 0) & (a < 1), f"alpha must be in (0, 1), not {alpha}.")
+    checks.probability("alpha", alpha)
     checks.some_permutations(num_permutations)
     splits = draw_splits(key, in_x | in_y, in_x.sum(), num_permutations)
     n = 2 / (1 / in_x.sum(dtype=gram.dtype) + 1 / in_y.sum(dtype=gram.dtype))

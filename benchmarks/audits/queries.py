@@ -18,9 +18,9 @@ from audits.bounds import least_mu
 from pearl.privacy.noise import ExactNoise
 from pearlkit.io.tables import frame_table
 from pearlkit.schema import Schema
+from pearlkit.schema.notation import Conventions
 from pearlkit.synthesis import recipes
 from pearlkit.synthesis.budget import Budget
-from pearlkit.synthesis.discovery.learning import Conventions
 from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.private_table import PrivateTable
 

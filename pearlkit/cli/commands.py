@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -11,6 +12,7 @@ from pearlkit.errors import UserError
 
 if TYPE_CHECKING:
     from pearlkit.io.header import Layout
+    from pearlkit.schema.notation import Conventions
     from pearlkit.synthesis.private import TableOptions
 
 _UNIT = "names each row's person, if people have several rows"
@@ -98,6 +100,17 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", type=Path, required=True, metavar="FILE", help=".csv, .parquet, …")
     _add_layout(add)
 
+    add = command("test", _test, "Test whether two data sets differ, and say where.")
+    add("a", metavar="A", help="a table file, an .npy or .npz of embeddings, or images")
+    add("b", metavar="B", help="another of the same kind")
+    add("--unit", metavar="COLUMN", help=_UNIT)
+    add("--json", action="store_true", help="print the findings as JSON")
+    add("--out", type=Path, metavar="DIR", help="a new folder for a page with pictures")
+    add("--permutations", type=_at_least(19), default=999, metavar="N", help="default: 999")
+    add("--seed", type=_at_least(0), metavar="S", help="of the permutations")
+    _add_layout(add)
+    _add_conventions(add)
+
     add = command("run", None, "Run one of the papers' experiments on public data.")
     add("--config", required=True, metavar="FILE", help="such as configs/shapes.py")
     add("--config.FIELD", metavar="VALUE", help="override a field; write it as --config.seed=1")
@@ -123,13 +136,18 @@ def _layout(arguments: argparse.Namespace) -> "Layout":
     return Layout(arguments.header_row, arguments.separator, arguments.sheet)
 
 
-def _table_options(arguments: argparse.Namespace) -> "TableOptions":
-    from pearlkit.synthesis.private import Conventions, TableOptions
+def _conventions(arguments: argparse.Namespace) -> "Conventions":
+    from pearlkit.schema.notation import Conventions
 
     day_first = arguments.dates and arguments.dates == "day-first"
-    conventions = Conventions(_MARKS.get(arguments.decimal), day_first)
+    return Conventions(_MARKS.get(arguments.decimal), day_first)
+
+
+def _table_options(arguments: argparse.Namespace) -> "TableOptions":
+    from pearlkit.synthesis.private import TableOptions
+
     schema, target, unit = map(vars(arguments).get, ("schema", "target", "unit"))
-    return TableOptions(schema, target, unit, _layout(arguments), conventions)
+    return TableOptions(schema, target, unit, _layout(arguments), _conventions(arguments))
 
 
 def _separator(text: str) -> str:
@@ -210,6 +228,16 @@ def _transform(arguments: argparse.Namespace) -> None:
 
     transform(arguments.encoder, arguments.data, arguments.out, _layout(arguments))
     print(f"Wrote {arguments.out}.")
+
+
+def _test(arguments: argparse.Namespace) -> None:
+    from pearlkit.comparison.files import compare_files
+    from pearlkit.reports.comparison import summary
+
+    reading = arguments.unit, _layout(arguments), _conventions(arguments)
+    running = arguments.permutations, arguments.seed, arguments.out
+    findings = compare_files((arguments.a, arguments.b), *reading, *running)
+    print(json.dumps(findings, indent=2) if arguments.json else summary(findings))
 
 
 def _run(argv: list[str]) -> None:

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from pearlkit.errors import UserError
-from pearlkit.hiding.data import Data, column_of, frames_of, open_source
 from pearlkit.hiding.encoder import ENCODER, Encoder
 from pearlkit.hiding.fitting import fit
 from pearlkit.hiding.inputs import TableInputs
 from pearlkit.hiding.problem import Options, problem_of
+from pearlkit.io.data import Data, column_of, frames_of, open_source
 from pearlkit.io.header import Layout
 from pearlkit.io.images import ImageSet
 from pearlkit.io.tables import Table

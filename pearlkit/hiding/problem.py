@@ -17,9 +17,9 @@ from pearlkit.hiding.attributes import (
     attribute_of,
     comparisons_of,
 )
-from pearlkit.hiding.data import Data
 from pearlkit.hiding.inputs import ImageInputs, Inputs, TableInputs, as_text
 from pearlkit.hiding.predictor import Labelled
+from pearlkit.io.data import Data
 from pearlkit.io.images import ImageSet
 from pearlkit.settings import require
 from pearlkit.terminal import note

@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from pearlkit.errors import UserError
 from pearlkit.hiding import files
-from pearlkit.hiding.data import as_data, column_name, column_of
 from pearlkit.hiding.encoder import ENCODER, Encoder
 from pearlkit.hiding.fitting import fit
 from pearlkit.hiding.inputs import decimal_mark, read_column
 from pearlkit.hiding.problem import Options, problem_of
+from pearlkit.io.data import as_data, column_name, column_of
 from pearlkit.reports.hiding import summary
 from pearlkit.settings import require
 from pearlkit.store.formats import read_json

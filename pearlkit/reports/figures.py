@@ -1,6 +1,7 @@
 """One style for all figures, and one way to save them."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -25,11 +26,19 @@ _STYLE: Any = {
 
 
 @contextlib.contextmanager
-def figure(path: Path, width: float, height: float, title: str) -> Iterator[Figure]:
+def figure(
+    path: Path, width: float, height: float, title: str, layout: Any = "constrained"
+) -> Iterator[Figure]:
     """A figure, in inches, that is saved as a PNG when the block ends."""
-    with matplotlib.rc_context(_STYLE):
-        canvas = Figure((width, height), layout="constrained")
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # A box stands for it.
+        canvas = Figure((width, height), layout=layout)
         canvas.suptitle(title)
         yield canvas
         with whole_file(path) as file:
             canvas.savefig(file, format="png", dpi=130)
+
+
+def shortened(text: str, most: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else f"{text[: most - 1]}…"

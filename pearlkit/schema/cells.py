@@ -85,17 +85,19 @@ def _codes(cells: pa.Array, column: Categorical) -> np.ndarray:
     spellings = cells.to_pylist()
     other = -1 if column.other is None else exact[column.other.strip()]
     loose = {} if exact.keys() >= set(spellings) else _loose_codes(column)
-    codes = [exact[cell] if cell in exact else loose.get(_loose(cell), other) for cell in spellings]
+    codes = [
+        exact[cell] if cell in exact else loose.get(loose_key(cell), other) for cell in spellings
+    ]
     return np.array(codes, np.int32)
 
 
 def _loose_codes(column: Categorical) -> dict[str, int]:
-    keys = [_loose(level) for level in column.levels]
+    keys = [loose_key(level) for level in column.levels]
     counts = Counter(keys)
     return {key: code for code, key in enumerate(keys) if counts[key] == 1}
 
 
-def _loose(cell: str) -> str:
+def loose_key(cell: str) -> str:
     """TRUE is true as well."""
     key = category_key(cell)
     return key.lower() if key.lower() in ("true", "false") else key

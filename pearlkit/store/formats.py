@@ -23,6 +23,7 @@ Document = dict[str, Any]
 VERSIONS = {
     "audit": 1,
     "checkpoint": 1,
+    "comparison": 1,
     "config": 1,
     "encoder": 1,
     "generator": 1,

@@ -11,8 +11,8 @@ import pearl
 from pearl.privacy.noise import NoNoise
 from pearlkit.schema import Categorical, Column, Identifier, Numeric, Undeclared
 from pearlkit.schema.cells import category_key, quantities
+from pearlkit.schema.names import names_a_code
 from pearlkit.store.files import require_new, whole_file
-from pearlkit.synthesis.discovery.categories import names_a_code
 from pearlkit.synthesis.discovery.learning import learn
 from pearlkit.synthesis.private import TableOptions, open_private_table
 

@@ -7,8 +7,8 @@ from pearlkit.errors import UserError, naming
 from pearlkit.io.header import Layout
 from pearlkit.io.sources import is_image_source
 from pearlkit.io.tables import open_table
+from pearlkit.schema.notation import Conventions
 from pearlkit.schema.schema import Schema, declared_names, read_spec
-from pearlkit.synthesis.discovery.learning import Conventions
 from pearlkit.synthesis.private_images import PrivateImages, open_private_images
 from pearlkit.synthesis.private_table import PrivateTable
 

@@ -16,10 +16,9 @@ from pearlkit.io.tables import Table
 from pearlkit.schema import Encoding, Identifier, Schema, Text, Undeclared
 from pearlkit.schema.cells import read_cells
 from pearlkit.schema.enforcing import check_rules
-from pearlkit.schema.kinds import Kind, kinds_of
+from pearlkit.schema.names import names_a_person
+from pearlkit.schema.notation import Conventions
 from pearlkit.schema.rows import WRONG_WIDTH, Rows, read_arrays
-from pearlkit.synthesis.discovery.categories import names_a_code
-from pearlkit.synthesis.discovery.learning import Conventions
 from pearlkit.synthesis.domains import Classes, TableDomain
 from pearlkit.synthesis.people import rank_rows
 from pearlkit.terminal import note, track
@@ -195,10 +194,7 @@ def _warn_of_repeats(schema: Schema, batches: list[Batch]) -> None:
                 [batch.columns[j].dictionary_decode() for batch in batches[:9]]
             )
             cells = cells.filter(pc.not_equal(cells, ""))
-            distinct = cells.unique()
-            if max(len(cells) / 50, 100) < len(distinct) < 0.98 * len(cells) and (
-                names_a_code(column.name) or (kinds_of(distinct[:1000]) == Kind.CODE).mean() > 0.9
-            ):
+            if names_a_person(column.name, cells.unique().to_pylist(), len(cells)):
                 note(
                     f"Warning: column {column.name!r} looks like an identifier that repeats. If it "
                     "names a person, give it as --unit, or people with several rows are "

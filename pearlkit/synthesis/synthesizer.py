@@ -14,6 +14,7 @@ from pearlkit.errors import UserError
 from pearlkit.io.tables import frame_table
 from pearlkit.schema import Schema
 from pearlkit.schema.frames import typed_frame
+from pearlkit.schema.notation import Conventions
 from pearlkit.schema.rows import joined
 from pearlkit.schema.schema import read_spec
 from pearlkit.settings import require
@@ -21,7 +22,6 @@ from pearlkit.store.files import whole_folder
 from pearlkit.store.formats import Document
 from pearlkit.synthesis import recipes
 from pearlkit.synthesis.budget import Budget
-from pearlkit.synthesis.discovery.learning import Conventions
 from pearlkit.synthesis.fitting import fit_table
 from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.private_table import PrivateTable

@@ -1,6 +1,5 @@
 """Learning a column of categories, or that it holds identifiers or free text."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +8,11 @@ import pyarrow as pa
 from pearlkit.schema import Categorical, Column, Identifier, Text
 from pearlkit.schema.cells import category_key
 from pearlkit.schema.kinds import NUMBERS, Kind
+from pearlkit.schema.names import names_a_code
 from pearlkit.synthesis.discovery.probe import Probe
 
 OTHER = "(other)"
 PART = 0.7
-_LAST_WORDS = "id ids nbr no nr number code cd key ref uuid guid"
-_ANY_WORDS = "zip zipcode postcode postal phone ssn mrn iban icd diag diagnosis"
 
 
 class Values(NamedTuple):
@@ -27,16 +25,6 @@ class Values(NamedTuple):
         return (
             min(rest / people, 1) if rest > 2.5 * self.sigma * (len(self.counts) + 1) ** 0.5 else 0
         )
-
-
-def names_a_code(name: str) -> bool:
-    """Whether a header says that its digits are no quantity.
-
-    >>> [names_a_code(name) for name in ("PatientID", "zip5", "number_of_visits", "paid")]
-    [True, True, False, False]
-    """
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
-    return bool({*words[-1:]} & {*_LAST_WORDS.split()} or {*words} & {*_ANY_WORDS.split()})
 
 
 def common_values(probe: Probe, what: str = "values", part: float = PART) -> Values:

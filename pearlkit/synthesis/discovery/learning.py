@@ -10,6 +10,8 @@ from pearl.tables.bins import Range
 from pearlkit.errors import UserError
 from pearlkit.schema import Column, Schema, Text, Undeclared
 from pearlkit.schema.kinds import NUMBERS, Kind, kinds_of
+from pearlkit.schema.names import names_a_code
+from pearlkit.schema.notation import Conventions, plain_marks
 from pearlkit.synthesis.discovery import categories, quantities, spellings
 from pearlkit.synthesis.discovery.probe import Probe, plain_counts
 from pearlkit.terminal import track
@@ -17,14 +19,6 @@ from pearlkit.terminal import track
 _KINDS_PART = 0.12
 _MOST_EXTRA, _EXTRA_POOL = 3.0, 0.5  # In columns' shares: for one column, and for each on average.
 _SEARCHES = 2  # The most thresholded questions about one column.
-
-
-@dataclasses.dataclass(frozen=True)
-class Conventions:
-    """What the operator says of a file's cells, where they are ambiguous."""
-
-    decimal: str | None = None
-    day_first: bool | None = None
 
 
 class Learned(NamedTuple):
@@ -65,7 +59,7 @@ def learn(
     thin = [name for name in numbers if quantities.is_thin(probes[name], kinds[name])]
     lists = [name for name, own in values.items() if 0.02 < own.rest(people) < 0.98]
     extra = _EXTRA_POOL * len(probes) / max(len(lists) + 2 * len(thin), 1)
-    marks = {mark for name in numbers for mark in spellings.plain_marks(kinds[name])}
+    marks = {mark for name in numbers for mark in plain_marks(kinds[name])}
 
     columns: dict[str, Column] = {column.name: column for column in schema.columns}
     spans, suppressed = {}, {}
@@ -125,7 +119,7 @@ def _holds_dates(kinds: np.ndarray) -> bool:
 
 def _holds_numbers(name: str, kinds: np.ndarray) -> bool:
     """A few codes such as V57 show that 250.83 beside them is a code too."""
-    codes = kinds[[Kind.CODE, Kind.PROSE]].any() or categories.names_a_code(name)
+    codes = kinds[[Kind.CODE, Kind.PROSE]].any() or names_a_code(name)
     return bool(kinds[NUMBERS].any() and not codes)
 
 

@@ -12,15 +12,11 @@ from pearlkit.schema import Numeric
 from pearlkit.schema.cells import without_symbols
 from pearlkit.schema.dates import is_day_first, read_date
 from pearlkit.schema.kinds import SYMBOLS, Kind, kinds_of
+from pearlkit.schema.notation import decimal_mark
 from pearlkit.synthesis.discovery.probe import Probe, plain_counts
 
 _MOST_DIGITS = 7
 _AGAIN = "Run the same command again with that flag: it resumes, and spends nothing twice."
-
-
-def plain_marks(kinds: np.ndarray) -> set[str]:
-    """The decimal marks that a column's cells leave no doubt about."""
-    return {mark for mark, kind in ((".", Kind.POINT), (",", Kind.COMMA)) if kinds[kind]}
 
 
 def number_style(
@@ -32,7 +28,10 @@ def number_style(
         pattern = next(filter(None, probe.common("symbols", _patterns, 0.2)), "#")
         bare = probe.histogram("bare kinds", lambda c: kinds_of(without_symbols(c)), len(Kind), 0.1)
         kinds = plain_counts(bare)
-    mark = given or _decimal_mark(probe.name, kinds, file_marks, separator)
+    try:
+        mark = given or decimal_mark(probe.name, kinds, file_marks, separator)
+    except UserError as error:
+        raise UserError(f"{error} {_AGAIN}") from error
     fractions = [Kind.POINT, Kind.COMMA, Kind.POINT_3 if mark == "." else Kind.COMMA_3]
     digits: int | None = 0
     if kinds[fractions].any():
@@ -64,22 +63,6 @@ def date_style(probe: Probe, day_first: bool | None) -> Numeric | None:
         if any(f"%-{field}" in key for key in shown):
             spelling = spelling.replace(f"%{field}", f"%-{field}")
     return Numeric(probe.name, -(2**40), 2**40, integer=True, date=spelling)
-
-
-def _decimal_mark(name: str, kinds: np.ndarray, file_marks: Collection[str], separator: str) -> str:
-    if plain_marks(kinds):
-        return "." if kinds[Kind.POINT] >= kinds[Kind.COMMA] else ","
-    if len(file_marks) == 1:
-        return next(iter(file_marks))
-    wholes = kinds[Kind.WHOLE] > 0  # 950 beside 1,234 says that its comma marks thousands.
-    if separator != ";" and (not kinds[Kind.COMMA_3] or (wholes and separator == ",")):
-        return "."
-    if not kinds[[Kind.POINT_3, Kind.COMMA_3]].any():
-        return ","
-    raise UserError(
-        f"Column {name!r} has numbers such as 1,234 or 1.234, where the mark may be decimal or may "
-        f"group thousands. Say --decimal point or --decimal comma. {_AGAIN}"
-    )
 
 
 def _patterns(cells: pa.Array) -> list[str]:

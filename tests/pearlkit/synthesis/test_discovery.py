@@ -12,9 +12,9 @@ from pearlkit.errors import UserError
 from pearlkit.io.tables import frame_table
 from pearlkit.io.visits import visits
 from pearlkit.schema import Categorical, Identifier, Schema, Text
+from pearlkit.schema.notation import Conventions
 from pearlkit.synthesis import recipes, table_survey
 from pearlkit.synthesis.budget import Budget
-from pearlkit.synthesis.discovery.learning import Conventions
 from pearlkit.synthesis.measured import stored_form
 from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.people import rank_rows

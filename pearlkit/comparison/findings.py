@@ -1,0 +1,136 @@
+"""The test of a pooled sample, and what follows from it: how much, and where, its sides differ."""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+import pkernel
+from pearlkit.comparison.samples import Sample
+from pearlkit.comparison.vectors import binned, shares
+from pearlkit.errors import UserError
+from pearlkit.store.formats import Document
+
+ALPHA = 0.05
+_EFFECT_ROWS, _PILOT_ROWS, _WITNESS_ROWS = 4000, 1000, 20_000
+_SHOWN = 5
+
+
+class Witness(NamedTuple):
+    rows: np.ndarray  # Of the sample.
+    values: np.ndarray  # Positive where the first side has more mass.
+
+
+class Comparison(NamedTuple):
+    findings: Document
+    sample: Sample
+    witness: Witness
+
+
+def compare(sample: Sample, permutations: int, rng: np.random.Generator) -> Comparison:
+    keys = jax.random.split(jax.random.key(rng.integers(2**32)), 3)
+    sides = ~sample.second, sample.second
+    groups = None if sample.people is None else (sample.people[sides[0]], sample.people[sides[1]])
+    x, y = (sample.vectors[side] for side in sides)
+    if groups is not None and min(len(np.unique(each)) for each in groups) < 2:
+        raise UserError("Each side needs at least two people. Check the --unit column.")
+    result = jax.device_get(
+        pkernel.two_sample_test(
+            keys[0], x, y, permutations, groups=groups, standardize=sample.standardize
+        )
+    )
+    columns, pairs = _columns(sample, result), _pairs(sample, result)
+    named = [each["column"] for each in columns if each["p_value"] <= ALPHA]
+    named = named[:3] or (pairs[0]["columns"] if pairs else [])
+    vectors = sample.vectors / (sample.vectors.std(0).clip(1e-30) if sample.standardize else 1)
+    witness = _witness(_focused(sample, vectors, named), sample.second, rng)
+    a, b = _independent(sample, rng)
+    findings = {
+        "p_value": round(float(result.p_value), 6),
+        "different": bool(result.p_value <= ALPHA + 1e-6),
+        "method": result.method,
+        "permutations": permutations,
+        "rows": [len(x), len(y)],
+        **({} if groups is None else {"people": [len(np.unique(each)) for each in groups]}),
+        "left_out": list(sample.left_out),
+        **_sizes(keys[1], keys[2], vectors[a], vectors[b]),
+        "columns": columns,
+        "pairs": pairs,
+        "witness_columns": named,
+        "telling_rows": [(1 + sample.places[rows]).tolist() for rows in telling(sample, witness)],
+    }
+    return Comparison(findings, sample, witness)
+
+
+def telling(sample: Sample, witness: Witness, most: int = _SHOWN) -> list[np.ndarray]:
+    """For each side, its rows that lie where the other side is most lacking."""
+    ranked = witness.rows[np.argsort(-witness.values)]
+    return [ranked[~sample.second[ranked]][:most], ranked[sample.second[ranked]][::-1][:most]]
+
+
+def _columns(sample: Sample, result: Any) -> list[Document]:
+    """From the most telling down, each with the bin in which the sides' shares differ most."""
+    ranked = [] if sample.owners is None else np.argsort(-result.columns.score)
+    best = {sample.owners[axis]: axis for axis in ranked[::-1]}  # type: ignore[index]
+    found = []
+    for owner in sorted(best, key=lambda owner: -result.columns.score[best[owner]])[:100]:
+        codes, names = binned(sample.columns[owner])
+        a, b = (shares(codes[side], len(names)) for side in (~sample.second, sample.second))
+        widest = int(abs(a - b).argmax())
+        found.append(
+            {
+                "column": sample.columns[owner].name,
+                "p_value": round(float(result.columns.p_value[best[owner]]), 6),
+                "widest_gap": {
+                    "bin": names[widest],
+                    "shares": np.round([a[widest], b[widest]], 4).tolist(),
+                },
+            }
+        )
+    return found
+
+
+def _pairs(sample: Sample, result: Any) -> list[Document]:
+    if sample.owners is None or not len(result.pairs.score):
+        return []
+    owners, found = sample.owners[np.transpose(np.triu_indices(len(sample.owners), 1))], {}
+    for i in np.argsort(-result.pairs.score):
+        if result.pairs.p_value[i] <= ALPHA and owners[i, 0] != owners[i, 1]:
+            names = tuple(sample.columns[owner].name for owner in owners[i])
+            found.setdefault(names, round(float(result.pairs.p_value[i]), 6))
+    return [{"columns": list(names), "p_value": p} for names, p in found.items()][:_SHOWN]
+
+
+def _focused(sample: Sample, vectors: np.ndarray, named: list[str]) -> np.ndarray:
+    """The axes of the columns that differ, since the others would only blur the witness."""
+    owners = [j for j, column in enumerate(sample.columns) if column.name in named]
+    return vectors[:, np.isin(sample.owners, owners)] if owners else vectors  # type: ignore[arg-type]
+
+
+def _witness(vectors: np.ndarray, second: np.ndarray, rng: np.random.Generator) -> Witness:
+    a, b = (rng.permutation(np.flatnonzero(side)) for side in (~second, second))
+    rows = np.concatenate([a[:_WITNESS_ROWS], b[:_WITNESS_ROWS]])
+    lengthscale = pkernel.median_distance(vectors[rng.permutation(rows)[:200]]) / 2
+    x, y = vectors[a[:_EFFECT_ROWS]], vectors[b[:_EFFECT_ROWS]]
+    return Witness(rows, np.asarray(pkernel.witness(vectors[rows], x, y, lengthscale)))
+
+
+def _independent(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Some rows of each side, in no order, with no person in two of them."""
+    rows = rng.permutation(len(sample.second))
+    if sample.people is not None:
+        rows = rows[np.sort(np.unique(sample.people[rows], return_index=True)[1])]
+    return rows[~sample.second[rows]][:_EFFECT_ROWS], rows[sample.second[rows]][:_EFFECT_ROWS]
+
+
+def _sizes(effect_key: jax.Array, pilot_key: jax.Array, x: np.ndarray, y: np.ndarray) -> Document:
+    if min(len(x), len(y)) < 20:  # Too few for a normal interval.
+        return {"effect": None, "rows_needed": None}
+    mmd2, low, high, lengthscale = map(float, pkernel.effect_size(effect_key, x, y))
+    needed = pkernel.sample_size(pilot_key, x[:_PILOT_ROWS], y[:_PILOT_ROWS], lengthscale)
+    size, fewest, most = (int(n) if math.isfinite(n) else None for n in needed[:3])
+    return {
+        "effect": {"mmd2": mmd2, "low": low, "high": high},
+        "rows_needed": {"power": 0.8, "size": size, "low": fewest, "high": most},
+    }

@@ -1,0 +1,130 @@
+"""Two files as one pooled sample of vectors: tables, embeddings or images."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from pearlkit.comparison.columns import Column, Pooled, pool
+from pearlkit.comparison.vectors import encode
+from pearlkit.errors import UserError, listed
+from pearlkit.io.data import open_source
+from pearlkit.io.header import Layout
+from pearlkit.io.images import ImageSet
+from pearlkit.io.resizing import resized
+from pearlkit.io.tables import Table
+from pearlkit.schema.names import names_a_person
+from pearlkit.schema.notation import Conventions
+from pearlkit.terminal import note
+
+_MOST_VALUES = 2**26  # In the vectors of both samples.
+_MOST_IMAGES, _SIDE = 3000, 32
+_KINDS = {Table: "a table", pd.DataFrame: "embeddings", ImageSet: "images"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Sample:
+    """N rows of two sources. Of a very large source, they are a random part."""
+
+    vectors: np.ndarray  # (N, d)
+    second: np.ndarray  # (N,) Whether a row is from the second.
+    places: np.ndarray  # (N,) Where it stands there, from 0.
+    people: np.ndarray | None = None
+    columns: Sequence[Column] = ()  # Images have none.
+    owners: np.ndarray | None = None  # (d,) The column of each axis.
+    images: np.ndarray | None = None
+    left_out: Sequence[str] = ()
+    standardize: bool = False
+
+
+def open_sample(
+    sources: tuple[str, str],
+    unit: str | None,
+    layout: Layout,
+    conventions: Conventions,
+    rng: np.random.Generator,
+) -> Sample:
+    known = [unit] if unit is not None and layout.header_row != 0 else []
+    (a, _), (b, _) = (open_source(source, known, layout) for source in sources)
+    if isinstance(a, Table) and isinstance(b, Table):
+        names = sources if sources[0] != sources[1] else ("the first", "the second")
+        pooled = pool(dict(zip(names, (a, b), strict=True)), unit, conventions)
+        _tell_operator(pooled)
+        return of_tables(pooled, rng)
+    if type(a) is not type(b):
+        kinds = [f"{name} holds {_KINDS[type(x)]}" for name, x in zip(sources, (a, b), strict=True)]
+        raise UserError(f"{', and '.join(kinds)}. Give two of one kind.")
+    if unit is not None:
+        raise UserError("--unit names a column of a table. Give one record of each person instead.")
+    if isinstance(a, ImageSet) and isinstance(b, ImageSet):
+        return of_images(a, b, rng)
+    return _of_embeddings(sources, np.asarray(a), np.asarray(b), rng)
+
+
+def of_tables(pooled: Pooled, rng: np.random.Generator) -> Sample:
+    """Of its first two sources."""
+    sizes = np.bincount(pooled.sources)
+    width = sum(min(len(column.words), 32) + 1 for column in pooled.columns)
+    places = [_some(size, _MOST_VALUES // width // 2, rng) for size in sizes[:2]]
+    rows = np.concatenate([places[0], sizes[0] + places[1]])
+    columns = [column.take(rows) for column in pooled.columns]
+    vectors, owners = encode(columns)
+    people = None if pooled.people is None else pooled.people[rows]
+    return Sample(vectors, *_placed(places), people, columns, owners, left_out=pooled.left_out)
+
+
+def of_images(a: ImageSet, b: ImageSet, rng: np.random.Generator) -> Sample:
+    if a.shape != b.shape:
+        raise UserError(
+            f"The images of {a.name} are {a.shape}, and those of {b.name} are {b.shape}, as "
+            "height, width and channels. Give them one size."
+        )
+    places = [_some(len(each), _MOST_IMAGES, rng) for each in (a, b)]
+    small = (each if max(each.shape) <= _SIDE else resized(each, _SIDE) for each in (a, b))
+    images = np.concatenate([each.read(rows) for each, rows in zip(small, places, strict=True)])
+    return Sample(
+        images.reshape(len(images), -1) / np.float32(255), *_placed(places), images=images
+    )
+
+
+def _of_embeddings(
+    names: tuple[str, str], a: np.ndarray, b: np.ndarray, rng: np.random.Generator
+) -> Sample:
+    if a.shape[1] != b.shape[1]:
+        raise UserError(f"{names[0]} has {a.shape[1]} columns and {names[1]} has {b.shape[1]}.")
+    for name, values in zip(names, (a, b), strict=True):
+        if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+            raise UserError(f"{name} holds a NaN, an infinity or text. Drop or fill those rows.")
+    places = [_some(len(each), _MOST_VALUES // a.shape[1] // 2, rng) for each in (a, b)]
+    values = np.concatenate([a[places[0]], b[places[1]]])
+    codes, words = np.full(len(values), -1, np.int8), np.empty(0, object)
+    columns = [Column(f"x{j}", numbers, codes, words) for j, numbers in enumerate(values.T)]
+    centred = values - np.median(values[:: len(values) // 999 + 1], axis=0)  # Before float32.
+    owners = np.arange(len(columns))
+    return Sample(np.float32(centred), *_placed(places), None, columns, owners, standardize=True)
+
+
+def _some(size: int, most: int, rng: np.random.Generator) -> np.ndarray:
+    if size < 2:
+        raise UserError("Each side needs at least two records.")
+    if size > most:
+        note(f"Of {size:,} records, {most:,} are drawn at random.")
+    return np.sort(rng.permutation(size)[:most])
+
+
+def _placed(places: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    return np.repeat([False, True], list(map(len, places))), np.concatenate(places)
+
+
+def _tell_operator(pooled: Pooled) -> None:
+    if pooled.left_out:
+        note(f"Left out, as identifiers or free text: {listed(pooled.left_out)}.")
+    for column in pooled.columns if pooled.people is None else ():
+        numbers = column.numbers[column.codes < 0]
+        distinct = [*column.words, *map(str, np.unique(numbers[:100_000]).astype(np.int64))]
+        if names_a_person(column.name, distinct, len(column.codes)):
+            note(
+                f"Warning: column {column.name!r} looks like an identifier that repeats. If it "
+                "names a person, give it as --unit, or the p-value is too small."
+            )

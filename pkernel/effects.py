@@ -1,0 +1,164 @@
+"""Answers beyond a p-value: where two samples differ, by how much, and how many rows show it."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.stats import norm
+from jax.typing import ArrayLike
+
+from pkernel import checks
+from pkernel.kernels import Kernel, gaussian_kernel, pooled_lengthscale
+from pkernel.mmd import mmd2_unbiased
+from pkernel.permutations import permutation_threshold
+from pkernel.variance import variance_terms
+
+_ROWS_AT_ONCE = 256
+
+
+class Effect(NamedTuple):
+    mmd2: jax.Array  # Unbiased, so it can be negative.
+    low: jax.Array
+    high: jax.Array
+    lengthscale: jax.Array
+
+
+class SampleSize(NamedTuple):
+    """Rows in each sample. Infinite where the pilot leaves room for no difference at all."""
+
+    size: jax.Array
+    low: jax.Array  # If MMD² is two standard errors above the pilot's.
+    high: jax.Array  # If it is as far below.
+    lengthscale: jax.Array
+
+
+@functools.partial(jax.jit, static_argnames="kernel")
+def _kernel_sums(
+    points: jax.Array, x: jax.Array, lengthscale: ArrayLike, kernel: Kernel
+) -> jax.Array:
+    padded = jnp.pad(points, ((0, -len(points) % _ROWS_AT_ONCE), (0, 0)), "edge")
+    chunks = padded.reshape(-1, _ROWS_AT_ONCE, points.shape[1])
+    return jax.lax.map(lambda a: kernel(a, x, lengthscale).sum(1), chunks).ravel()[: len(points)]
+
+
+def witness(
+    points: ArrayLike,
+    x: ArrayLike,
+    y: ArrayLike,
+    lengthscale: ArrayLike,
+    *,
+    kernel: Kernel = gaussian_kernel,
+) -> jax.Array:
+    """f(t) = mean k(t, xᵢ) − mean k(t, yⱼ), which is positive where `x` has more mass than `y`.
+
+    Args:
+        points: (p, d) Where to evaluate it.
+        x, y: (n, d) and (m, d) points.
+
+    >>> x, y = jnp.zeros((5, 1)), jnp.full((7, 1), 9.0)
+    >>> witness(jnp.array([[0.0], [9.0]]), x, y, 1.0).round().tolist()
+    [1.0, -1.0]
+    """
+    (x, y), (points, _) = checks.point_sets(x, y), checks.point_sets(points, x)
+    checks.positive_scalar("lengthscale", lengthscale)
+    on_x, on_y = (_kernel_sums(points, each, lengthscale, kernel) / len(each) for each in (x, y))
+    return on_x - on_y
+
+
+def effect_size(
+    key: jax.Array,
+    x: ArrayLike,
+    y: ArrayLike,
+    lengthscale: ArrayLike | None = None,
+    *,
+    kernel: Kernel = gaussian_kernel,
+    confidence: float = 0.95,
+) -> Effect:
+    """MMD², with a normal confidence interval from the witness function's spread in each sample.
+
+    That is the jackknife's variance, which errs on the wide side where the samples are alike. The
+    rows must be independent, and a few dozen at least. Time is quadratic, and memory linear.
+
+    Args:
+        key: Picks the rows that give the default lengthscale.
+        x, y: (n, d) and (m, d) points.
+
+    >>> x, y = jax.random.normal(jax.random.key(0), (2, 500, 2))
+    >>> effect = effect_size(jax.random.key(1), x, y + 1, lengthscale=1.0)
+    >>> bool(effect.low < 2 / 3 * (1 - jnp.exp(-1 / 3)) < effect.high)  # The true value.
+    True
+    """
+    x, y = checks.two_samples(x, y)
+    checks.probability("confidence", confidence)
+    lengthscale = pooled_lengthscale(key, x, y, lengthscale)
+
+    def own_less_other(a: jax.Array, b: jax.Array) -> jax.Array:
+        itself = jax.vmap(lambda row: kernel(row[None], row[None], lengthscale)[0, 0])(a)
+        own, other = (_kernel_sums(a, each, lengthscale, kernel) for each in (a, b))
+        return (own - itself) / (len(a) - 1) - other / len(b)
+
+    sides = own_less_other(x, y), own_less_other(y, x)
+    mmd2 = sides[0].mean() + sides[1].mean()
+    error = 2 * jnp.sqrt(sum(side.var(ddof=1) / len(side) for side in sides))
+    margin = norm.isf((1 - confidence) / 2) * error
+    return Effect(mmd2, jnp.maximum(mmd2 - margin, 0), jnp.maximum(mmd2 + margin, 0), lengthscale)
+
+
+def sample_size(
+    key: jax.Array,
+    x: ArrayLike,
+    y: ArrayLike,
+    lengthscale: ArrayLike | None = None,
+    *,
+    kernel: Kernel = gaussian_kernel,
+    power: float = 0.8,
+    alpha: float = 0.05,
+) -> SampleSize:
+    """How many rows `permutation_test` needs with this kernel, judged from a pilot.
+
+    It is the least m with Φ((MMD² − c_α / m) / √V_m) ≥ `power`, by equation (1) of Deka and
+    Sutherland (2022). The pilot's Gram matrix is held, so give a few thousand rows at most.
+
+    Args:
+        key: Draws the permutations for c_α.
+        x, y: (n, d) and (m, d) points, at least four of each.
+
+    >>> x, y = jax.random.normal(jax.random.key(0), (2, 500, 2))
+    >>> needed = sample_size(jax.random.key(1), x, y + 0.3)
+    >>> bool(50 < needed.low < needed.size < needed.high < 2000)
+    True
+    """
+    x, y = checks.two_samples(x, y, at_least=4)
+    checks.probability("power", power)
+    checks.probability("alpha", alpha)
+    scale_key, key = jax.random.split(key)
+    lengthscale = pooled_lengthscale(scale_key, x, y, lengthscale)
+    return SampleSize(*_sizes(key, x, y, lengthscale, power, alpha, kernel), lengthscale)
+
+
+@functools.partial(jax.jit, static_argnames="kernel")
+def _sizes(
+    key: jax.Array,
+    x: jax.Array,
+    y: jax.Array,
+    lengthscale: jax.Array,
+    power: float,
+    alpha: float,
+    kernel: Kernel,
+) -> tuple[jax.Array, jax.Array, jax.Array]:
+    pooled, groups = jnp.concatenate([x, y]), jnp.arange(len(x) + len(y)) >= len(x)
+    gram = kernel(pooled, pooled, lengthscale)
+    mmd2, terms = mmd2_unbiased(gram, groups), variance_terms(gram, groups).floored()
+    threshold = permutation_threshold(key, gram, groups, alpha=alpha, num_permutations=1000)
+    sizes = jnp.ceil(jnp.geomspace(4, 1e9, 2000))
+
+    def least(effect: jax.Array) -> jax.Array:
+        # ζ₁ is the witness function's variance, which grows as MMD² does.
+        scaled = terms._replace(linear=terms.linear * jnp.where(mmd2 > 0, effect / mmd2, 1).clip(0))
+        enough = effect - threshold / sizes >= norm.ppf(power) * jnp.sqrt(scaled.at(sizes))
+        size = jnp.where(enough & (effect > 0), sizes, jnp.inf).min()
+        return jnp.where(jnp.isnan(effect), jnp.nan, size)
+
+    margin = 2 * jnp.sqrt(terms.at(2 / (1 / len(x) + 1 / len(y))))
+    return least(mmd2), least(mmd2 + margin), least(mmd2 - margin)

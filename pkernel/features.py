@@ -1,0 +1,103 @@
+"""Kernels of low rank, as features that are uncorrelated and have unit variance in the pooled rows.
+
+MMD weighs a direction by its eigenvalue, and so overlooks fine ones. Weighing the first K alike is
+the spectral cut-off of Hagrass, Sriperumbudur and Li (2024). For every K at once, it takes one
+product of features and splits, so its time is linear.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from pkernel.kernels import laplace_kernel
+from pkernel.splits import Splits
+
+Features = Callable[[jax.Array], jax.Array]  # (n, d) → (n, …).
+
+_LANDMARKS, _KNOTS, _TILE = 256, 64, 2048
+_MOST_WAVES, _MOST_FEATURES = 16, 5000
+
+
+def eigenfeatures(sample: jax.Array, lengthscale: jax.Array) -> Features:
+    """(n, K) The Laplace kernel's eigenfunctions by Nyström's method, from smooth to rough.
+
+    Its eigenvalues fall slowly, so float32 resolves them all, even in one dimension.
+    """
+    landmarks = sample[: min(_LANDMARKS, len(sample) // 2)]
+
+    def raw(x: jax.Array) -> jax.Array:
+        return laplace_kernel(x, landmarks, lengthscale)
+
+    mean = (k := raw(sample)).mean(0)
+    nystrom = _whitening(k[: len(landmarks)], floor=1e-6)
+    centred = _dot(k - mean, nystrom)
+    basis = _dot(nystrom, _whitening(_dot(centred.T, centred) / len(sample), floor=1e-6))
+    return lambda x: _dot(raw(x) - mean, basis)
+
+
+def column_features(sample: jax.Array) -> Features:
+    """(n, d, K) Cosine waves of each column's ranks, which no scale and no outlier can upset.
+
+    Each is orthogonal to those before it, so in a column of two values all but the first vanish.
+    """
+    d = sample.shape[1]
+    waves = 2 ** int(math.log2(np.clip(_MOST_FEATURES / 4 / d, 2, _MOST_WAVES)))
+    knots = jnp.sort(sample, axis=0)[(np.arange(_KNOTS) * 2 + 1) * len(sample) // (2 * _KNOTS)]
+
+    def ranks(x: jax.Array) -> jax.Array:  # Twice the mid-rank among the knots.
+        def add(total: jax.Array, knot: jax.Array) -> tuple[jax.Array, None]:
+            return total + (x > knot) + (x >= knot), None
+
+        return jax.lax.scan(add, jnp.zeros(x.shape, jnp.int32), knots, unroll=8)[0]
+
+    shares = jax.vmap(lambda own: jnp.bincount(own, length=2 * _KNOTS + 1), 1)(ranks(sample))
+    shares = shares.astype(sample.dtype) / len(sample)
+    angles = jnp.pi * (shares.cumsum(1) - shares / 2)
+    table = jnp.cos(angles[:, None, :] * jnp.arange(1, waves + 1)[:, None])  # (d, K, ranks)
+    table -= (table * shares[:, None]).sum(2, keepdims=True)
+    covariances = _dot(table * shares[:, None], table.mT) + 1e-3 * jnp.eye(waves)
+    table = jax.scipy.linalg.solve_triangular(jnp.linalg.cholesky(covariances), table, lower=True)
+    table = table.mT.reshape(-1, waves)
+    return lambda x: table[ranks(x) + (2 * _KNOTS + 1) * jnp.arange(d)]
+
+
+def pair_features(waves: jax.Array) -> jax.Array:
+    """(n, pairs, K) Products of two columns' first waves, for as many as can be afforded."""
+    n, d, _ = waves.shape
+    first, second = np.triu_indices(d, 1)
+    if not 0 < len(first) <= _MOST_FEATURES:
+        return jnp.zeros((n, 0, 1), waves.dtype)
+    waves = waves[..., : 2 if 8 * len(first) <= _MOST_FEATURES else 1]
+    return (waves[:, first, :, None] * waves[:, second, None, :]).reshape(n, len(first), -1)
+
+
+def mean_differences(
+    splits: Splits, features: Callable[[jax.Array], Sequence[jax.Array]]
+) -> list[jax.Array]:
+    """For each (n, …) array of features, the (…, size) z-scores between each split's sides."""
+
+    def add(sums: list[jax.Array], tile: tuple[jax.Array, ...]) -> tuple[list[jax.Array], None]:
+        points, bits, real = tile
+        signs = splits.signs(bits, real)
+        own = (jnp.tensordot(f, signs, (0, 0), precision="highest") for f in features(points))
+        return [total + more for total, more in zip(sums, own, strict=True)], None
+
+    forms = jax.eval_shape(features, splits.pooled[:2])
+    zeros = [jnp.zeros((*form.shape[1:], splits.size), form.dtype) for form in forms]
+    sums, _ = jax.lax.scan(add, zeros, splits.tiles(_TILE))
+    scale = math.sqrt(len(splits.pooled) / splits.n_x / splits.n_y)
+    return [jnp.round(total * scale, 3) for total in sums]  # So that equal ones stay equal.
+
+
+def _whitening(matrix: jax.Array, floor: float) -> jax.Array:
+    """Eigenvectors over the roots of their eigenvalues, largest first. Negligible ones are 0."""
+    values, vectors = jnp.linalg.eigh(matrix)
+    kept = values > floor * jnp.maximum(values[-1], 0.01)
+    return (vectors * jnp.where(kept, jax.lax.rsqrt(abs(values)), 0))[:, ::-1]
+
+
+def _dot(a: jax.Array, b: jax.Array) -> jax.Array:
+    return jnp.matmul(a, b, precision="highest")

@@ -1,0 +1,150 @@
+"""The test with nothing to tune: many kernels, fused into one exact permutation test."""
+
+import functools
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import flax.struct
+import jax
+import jax.numpy as jnp
+from jax.nn import logsumexp
+from jax.typing import ArrayLike
+
+from pkernel import checks, features, forms, fusion, splits
+from pkernel.kernels import PROFILES, Kernel, distance_quantiles, squared_distances
+
+Method = Literal["quadratic", "near-linear"]
+
+_MOST_QUADRATIC = 10_000  # Pooled rows.
+_SAMPLE, _DISTANCE_SAMPLE = 2048, 200
+_WEIGHTS = {"kernels": 0.25, "spectrum": 0.45, "columns": 0.2, "pairs": 0.1}
+
+
+class Evidence(NamedTuple):
+    """For each column, or each pair of them. The p-values allow for having tried them all."""
+
+    score: jax.Array  # About −log p for it alone, which goes on ranking where p-values tie.
+    p_value: jax.Array
+
+
+@flax.struct.dataclass
+class FusedResult:
+    statistic: jax.Array  # The log of a weighted mean of 1 / p over the kernels.
+    p_value: jax.Array
+    columns: Evidence  # (d,)
+    pairs: Evidence  # In the order of `numpy.triu_indices(d, 1)`. Empty past 100 columns.
+    method: Method = flax.struct.field(pytree_node=False)
+
+
+def two_sample_test(
+    key: jax.Array,
+    x: ArrayLike,
+    y: ArrayLike,
+    num_permutations: int = 1000,
+    *,
+    groups: splits.Groups | None = None,
+    kernels: Sequence[Kernel] = (),
+    method: Method | None = None,
+    standardize: bool = True,
+) -> FusedResult:
+    """Test whether `x` and `y` come from one distribution. The level is exact at every size.
+
+    It fuses Gaussian, Laplace, inverse multiquadric and energy kernels at several lengthscales,
+    spectral cut-offs of a Laplace kernel, and kernels on each column and each pair of columns. All
+    are chosen from the pooled rows, blind to the labels, and all meet the same permutations, as in
+    MMD-FUSE (Biggs, Schrab and Gretton 2023). No data is set aside.
+
+    Args:
+        key: Draws the permutations.
+        x: (n, d) points, n ≥ 2.
+        y: (m, d) points, m ≥ 2.
+        num_permutations: Static under `jax.jit`, as are all further arguments.
+        groups: As for `permutation_test`.
+        kernels: Your own, to be fused in too. Each is called as k(x, y, median distance).
+        method: By default "near-linear" beyond 10,000 pooled rows. The whole kernels then compare
+            only the rows within blocks, while the others still take in every pair.
+        standardize: Whether to give every column the same spread. Turn it off for pixels.
+
+    >>> x, y = jax.random.normal(jax.random.key(0), (2, 200, 5))
+    >>> result = two_sample_test(jax.random.key(1), x, y.at[:, 3].multiply(2), 199)
+    >>> print(f"{result.p_value:.3f}", result.columns.score.argmax(), result.method)
+    0.005 3 quadratic
+    """
+    x, y = checks.two_samples(x, y)
+    checks.some_permutations(num_permutations)
+    if method not in (None, "quadratic", "near-linear"):
+        raise ValueError(f'method must be "quadratic" or "near-linear", not {method!r}.')
+    blocks = splits.find_blocks(groups, len(x), len(y))
+    rows = len(x) + len(y) if blocks is None else blocks.places.size
+    method = method or ("quadratic" if rows <= _MOST_QUADRATIC else "near-linear")
+    return _test(key, x, y, blocks, num_permutations, tuple(kernels), method, standardize)
+
+
+@functools.partial(jax.jit, static_argnums=(4, 5, 6, 7))
+def _test(
+    key: jax.Array,
+    x: jax.Array,
+    y: jax.Array,
+    blocks: splits.Blocks | None,
+    count: int,
+    own: tuple[Kernel, ...],
+    method: Method,
+    standardize: bool,
+) -> FusedResult:
+    drawn = splits.draw(key, x, y, count, blocks)
+    drawn = drawn._replace(pooled=_rescaled(drawn.pooled, standardize))
+    sample = drawn.pooled[:_SAMPLE]
+    near, median = distance_quantiles(sample[:_DISTANCE_SAMPLE], jnp.array([0.02, 0.5]))
+
+    pairs_of = forms.all_pairs if method == "quadratic" else forms.block_pairs
+    mmd2, tolerance = pairs_of(drawn, _grams(near, median, own, few=method != "quadratic"))
+
+    eigen, waves = features.eigenfeatures(sample, median), features.column_features(sample)
+    spectrum, columns, pairs = features.mean_differences(
+        drawn, lambda rows: (eigen(rows), own := waves(rows), features.pair_features(own))
+    )
+    columns = logsumexp(fusion.chi_surprise(fusion.cut_offs(columns)), 1)
+    pairs = fusion.chi_surprise(jnp.square(pairs).sum(1))
+    families = {"kernels": jnp.round(mmd2 / tolerance), "spectrum": fusion.cut_offs(spectrum)}
+    for name, scores in (("columns", columns), ("pairs", pairs)):
+        families |= {name: logsumexp(scores, 0, keepdims=True)} if len(scores) else {}
+
+    weights = [_WEIGHTS[name] / len(rows) for name, rows in families.items() for _ in rows]
+    surprises = fusion.surprise(jnp.concatenate(list(families.values())))
+    fused = logsumexp(surprises + jnp.log(jnp.array(weights))[:, None], 0)
+    p_value = fusion.p_value(fused[0], fused, tolerance=1e-4)
+    result = FusedResult(fused[0], p_value, _evidence(columns), _evidence(pairs), method)
+    finite = jnp.all(jnp.array([jnp.isfinite(each).all() for each in (x, y, mmd2, fused)]))
+    return jax.tree.map(lambda value: jnp.where(finite, value, jnp.nan), result)
+
+
+def _rescaled(pooled: jax.Array, standardize: bool) -> jax.Array:
+    """Centred, and small enough that no square overflows."""
+    pooled = pooled / 2 - jnp.median(pooled[:_DISTANCE_SAMPLE] / 2, axis=0)
+    largest = abs(pooled).max(0 if standardize else None)
+    pooled /= jnp.where(largest > 0, largest, 1)
+    if not standardize:
+        return pooled
+    # Not the standard deviation, by which one outlier would flatten all its column's other rows.
+    spread = jnp.square(jnp.sqrt(abs(pooled)).mean(0))
+    return pooled / jnp.maximum(spread, 0.25 * pooled.std(0)).clip(1e-6)
+
+
+def _grams(near: jax.Array, median: jax.Array, own: tuple[Kernel, ...], few: bool) -> forms.Grams:
+    least = jnp.clip(near / median / 2, 1e-3, 0.25)  # In medians.
+    chosen = [("gaussian", least**power) for power in (0, 1 / 3, 2 / 3, 1)]
+    chosen += [("laplace", least**0.75), ("inverse multiquadric", least**0.5), ("energy", 1.0)]
+
+    def grams(a: jax.Array, b: jax.Array) -> list[jax.Array]:
+        squares = squared_distances(a, b, median)
+        used = chosen[1:3] if few else chosen
+        radial = [PROFILES[name](squares / scale**2) for name, scale in used]
+        return radial + [kernel(a, b, median) for kernel in own]
+
+    return grams
+
+
+def _evidence(scores: jax.Array) -> Evidence:
+    """Each is compared with every split's largest (Westfall and Young 1993)."""
+    largest = scores.max(0, initial=0)
+    return Evidence(scores[:, 0], fusion.p_value(scores[:, 0], largest, tolerance=1e-3))

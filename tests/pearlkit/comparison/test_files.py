@@ -1,0 +1,95 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pearlkit.comparison.columns import pool
+from pearlkit.comparison.vectors import binned
+from pearlkit.io.tables import frame_table, open_table
+from pearlkit.io.visits import visits
+from pearlkit.schema.notation import Conventions
+
+pytestmark = pytest.mark.usefixtures("quick_compiler")
+
+VISITS = visits(500)
+
+
+@pytest.fixture
+def compared(tmp_path, cli):
+    def run(a, b, *more):
+        paths = [tmp_path / (f"{n}.csv" if hasattr(a, "iloc") else f"{n}.npy") for n in "ab"]
+        for data, path in zip((a, b), paths, strict=True):
+            data.to_csv(path, index=False) if hasattr(a, "iloc") else np.save(path, data)
+        status, out, error = cli(
+            "test", *paths, "--json", "--seed", 0, "--permutations", 199, *more
+        )
+        return json.loads(out) if status == 0 else (status, error)
+
+    return run
+
+
+def test_the_column_and_the_rows_that_differ_are_named(compared, tmp_path):
+    a, b = VISITS[:400], VISITS[400:].copy()
+    b.loc[b.index[:150], "weight"] = "?"
+    found = compared(a, b[b.columns[::-1]], "--unit", "patient_id", "--out", tmp_path / "out")
+    assert (found["p_value"], found["different"], found["left_out"]) == (0.005, True, ["notes"])
+    assert (found["columns"][0]["column"], found["columns"][0]["widest_gap"]["bin"]) == (
+        "weight",
+        "?",
+    )
+    assert max(found["telling_rows"][1]) <= 150
+    assert 0 < found["effect"]["low"] < found["effect"]["mmd2"] < found["effect"]["high"]
+    assert {"report.html", "witness.png"} < {path.name for path in (tmp_path / "out").iterdir()}
+
+
+def test_two_notations_of_one_table_are_read_alike(tmp_path):
+    days = pd.to_datetime(VISITS.admitted, dayfirst=True)
+    european = VISITS.assign(
+        admitted=days.dt.strftime("%m/%d/%Y"),
+        paid=[f"{float(x):_.2f}".replace(".", ",").replace("_", ".") for x in VISITS.paid],
+        age=VISITS.age + ",0",
+    )
+    european[european.columns[::-1]].to_csv(tmp_path / "b", sep=";", index=False, encoding="utf-16")
+    tables = {"a": frame_table(VISITS), "b": open_table(tmp_path / "b")}
+    pooled = pool(tables, None, Conventions())
+    assert len(pooled.columns) == 12
+    for column in pooled.columns:
+        for values in (column.numbers, column.codes):
+            np.testing.assert_array_equal(*np.split(values, 2))
+
+
+def test_a_point_mass_and_a_blank_have_bins_of_their_own():
+    frame = pd.DataFrame({"x": [0] * 900 + list(range(1, 81)) + [None] * 20})
+    codes, names = binned(pool({"a": frame_table(frame)}, None, Conventions()).columns[0])
+    assert names == ["0", "1 to 19", "20 to 39", "40 to 59", "60 to 80", "(blank)"]
+    assert np.bincount(codes).tolist() == [900, 19, 20, 20, 21, 20]
+
+
+def test_images_are_compared(compared):
+    a, b = np.random.default_rng(0).integers(0, 200, (2, 60, 12, 12), np.uint8)
+    b[:, 2:6, 2:6] += 50
+    assert compared(a, b)["p_value"] == 0.005
+
+
+def test_embeddings_far_from_the_origin_keep_their_differences(compared):
+    a, b = np.random.default_rng(0).normal(size=(2, 100, 4)) + 1e12
+    found = compared(a, b + np.array([0, 0, 1, 0]))
+    assert (found["p_value"], found["columns"][0]["column"]) == (0.005, "x2")
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "more", "message"),
+    [
+        (VISITS, VISITS.rename(columns={"age": "years"}), [], "a.csv lacks 'years'"),
+        (VISITS, VISITS.drop(columns="sex"), [], "b.csv lacks 'sex'"),
+        (VISITS, VISITS, ["--unit", "patient"], "not a column"),
+        (VISITS, VISITS[:1], [], "fewer than two rows"),
+        (np.ones((9, 2)), np.full((9, 2), np.nan), [], "b.npy holds a NaN"),
+        (np.ones((9, 2)), np.ones((9, 3)), [], "has 2 columns"),
+        (np.ones((9, 2)), np.ones((9, 8, 8), np.uint8), [], "two of one kind"),
+    ],
+)
+def test_a_mistake_is_explained_and_writes_nothing(compared, tmp_path, a, b, more, message):
+    status, error = compared(a, b, *more, "--out", tmp_path / "out")
+    assert (status, message in error, len(list(tmp_path.iterdir()))) == (2, True, 2)

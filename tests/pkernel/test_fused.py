@@ -1,0 +1,141 @@
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import stats
+from two_sample_level import NULLS
+from two_sample_power import blob, rejections
+
+import pkernel
+from pkernel import fusion, splits
+
+KEY = jax.random.key(0)
+X, Y = np.random.default_rng(0).normal(size=(2, 90, 3))
+X = X[:60]  # The shapes of the simulations, so that one compiled program serves most tests.
+METHODS = ["quadratic", "near-linear"]
+
+
+def fused(x, y, **options):
+    return pkernel.two_sample_test(KEY, x, y, num_permutations=199, **options)
+
+
+@pytest.mark.parametrize(
+    ("null", "method"),
+    [
+        *(
+            (name, None)
+            for name in ("heavy ties", "mostly zero", "a constant column", "far scales")
+        ),
+        ("mostly zero", "near-linear"),
+        ("half in both", None),
+    ],
+)
+def test_false_alarms_stay_at_the_level(null, method):
+    test = functools.partial(pkernel.two_sample_test, method=method)
+    assert (
+        rejections(test, NULLS[null], 200, seed=1)["rate"] <= stats.binom.isf(1e-3, 200, 0.05) / 200
+    )
+
+
+@pytest.mark.parametrize("null", ["5 rows each", "1 to 2 rows against 3 to 12"])
+def test_people_need_their_groups(null):
+    def blind(*arguments, groups, **options):
+        return pkernel.permutation_test(*arguments, **options)
+
+    assert rejections(blind, NULLS[null], 100, seed=0)["rate"] > 0.25
+    assert 0.02 < rejections(pkernel.permutation_test, NULLS[null], 500, seed=0)["rate"] < 0.08
+
+
+def test_splits_move_whole_people_and_keep_those_in_both_in_both():
+    ids = np.array([0, 0, 1, 1, 1, 2, 2]), np.array([2, 2, 2, 3, 3, 4, 4])
+    x, y = (jnp.column_stack([own, np.full(7, side)]).astype(float) for side, own in enumerate(ids))
+    drawn = splits.draw(KEY, x, y, 1199, splits.find_blocks(ids, 7, 7))
+    masks, (person, side) = np.unpackbits(drawn.bits, axis=1)[:, :1200], np.asarray(drawn.pooled.T)
+    np.testing.assert_array_equal(masks[:, 0], side == 0)
+    assert (len(person), drawn.n_x, set(masks.sum(0))) == (12, 6, {6})
+    assert [set(masks[person == who].sum(0)) for who in range(5)] == [
+        {0, 2},
+        {0, 2},
+        {2},
+        {0, 2},
+        {0, 2},
+    ]
+    counts = np.unique(masks, axis=1, return_counts=True)[1]
+    assert (len(counts), stats.chisquare(counts).pvalue > 1e-3) == (12, True)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_one_column_is_found_whatever_the_scales(method):
+    scales = np.array([1e20, 1e-12, 1])
+    result = fused(X * scales, (Y + np.array([0, 1.2, 0])) * scales, method=method)
+    assert (result.p_value, result.method) == (pytest.approx(0.005), method)
+    assert (result.columns.p_value < 0.05).tolist() == [False, True, False]
+
+
+def test_a_changed_correlation_is_traced_to_its_pair():
+    result = fused(X, Y @ np.array([[1, 0, 0.95], [0, 1, 0], [0, 0, 0.3]]))
+    assert result.p_value < 0.02
+    assert (result.pairs.p_value < 0.05).tolist() == [False, True, False]
+
+
+def test_fine_structure_that_the_median_kernel_misses_is_found():
+    problem = functools.partial(blob, 300)
+    assert rejections(pkernel.two_sample_test, problem, 20, seed=0)["rate"] >= 0.9
+    assert rejections(pkernel.permutation_test, problem, 20, seed=0)["rate"] <= 0.3
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_equal_constants_give_one_and_unequal_ones_the_least(method):
+    assert fused(0 * X + 3, 0 * Y + 3, method=method).p_value == 1
+    assert fused(0 * X + 3, 0 * Y + 4, method=method).p_value == pytest.approx(0.005)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_nan_is_an_error_or_under_jit_a_nan(bad):
+    x = jnp.asarray(X).at[7, 1].set(bad)
+    with pytest.raises(ValueError, match="NaN or an infinity"):
+        fused(x, Y)
+    assert all(np.isnan(leaf).all() for leaf in jax.tree.leaves(_JITTED(x, Y)))
+
+
+_JITTED = jax.jit(fused)
+
+
+def test_the_method_follows_the_size():
+    def method(n):
+        return jax.eval_shape(fused, *[jax.ShapeDtypeStruct((n, 2), jnp.float32)] * 2).method
+
+    assert (method(5000), method(5001)) == ("quadratic", "near-linear")
+
+
+def test_a_callers_kernel_is_fused_in():
+    """Only it knows of a parity of three columns. The others would need far more rows."""
+
+    def parity(a, b, _):
+        return jnp.outer(jnp.sign(a[:, :3]).prod(1), jnp.sign(b[:, :3]).prod(1))
+
+    x, y = np.random.default_rng(0).normal(size=(2, 60, 40))
+    y[:, 2] = abs(y[:, 2]) * np.sign(y[:, 0] * y[:, 1])
+    assert fused(x, y, kernels=[parity], standardize=False).p_value < 0.02
+
+
+def test_the_largest_of_each_row_do_not_tie():
+    statistics = jax.random.normal(KEY, (2, 200)).at[:, 0].set(jnp.array([4.0, 9.0]))
+    first, second = fusion.surprise(statistics)[:, 0]
+    assert np.log(200 / 3) < first < second
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "linear"}, "method must be"),
+        ({"groups": np.arange(150)}, "pair of vectors"),
+        ({"groups": (np.zeros(60), np.arange(90))}, "Too few people"),
+        ({"groups": (np.full(60, np.nan), np.arange(90))}, "NaN"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(ValueError, match=message):
+        fused(X, Y, **options)
