@@ -128,7 +128,7 @@ def curve(folder: str, picture: str) -> Iterator[dict[str, Any]]:
     sex = [(part.sex == "Female").to_numpy() for part in parts]
     inputs = parts[0].drop(columns=["income", "sex"])
     problem = problem_of(inputs, parts[0].income, parts[0][["sex"]], None, Options())
-    points = trade_off(
+    points, _ = trade_off(
         problem.inputs, problem.target.groups, problem.train, problem.validation, Options()
     )
     encoders = [choose(points, limit).encoder for limit in (0.52, 0.54, 0.57, 0.6, 0.65, 1)]

@@ -87,4 +87,6 @@ if __name__ == "__main__":
         trials = options.trials // (10 if "4000" in name else 1)  # Each takes seconds.
         for test in options.tests:
             found = rejections(TESTS[test], PROBLEMS[name], trials, options.seed)
-            print(json.dumps({"problem": name, "test": test, "trials": trials, **found}), flush=True)
+            print(
+                json.dumps({"problem": name, "test": test, "trials": trials, **found}), flush=True
+            )

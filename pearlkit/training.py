@@ -11,6 +11,7 @@ import numpy as np
 
 from pearlkit.errors import UserError
 from pearlkit.store import formats
+from pearlkit.store.curves import write_curves
 from pearlkit.store.files import whole_file
 from pearlkit.terminal import track
 
@@ -42,7 +43,7 @@ def train(
     elif first := validate(state):
         log.append({"step": 0, **first})
     done = int(log[-1]["step"]) if log else 0
-    infos = []
+    infos, shown = [], 0
     for i in track(range(done, steps), "Training"):
         state, info = step(i, state)
         infos.append(info._asdict())
@@ -50,7 +51,8 @@ def train(
             log.append({"step": i + 1, **_means(infos, last_step=i + 1), **validate(state)})
             formats.write_arrays(checkpoint, "checkpoint", {"log": log}, formats.flatten(state))
             _write_log(folder, log)
-            infos = []
+            write_curves(folder, log, shown)
+            infos, shown = [], len(log)
     return state, log
 
 

@@ -134,7 +134,8 @@ def sample_size(
     checks.probability("alpha", alpha)
     scale_key, key = jax.random.split(key)
     lengthscale = pooled_lengthscale(scale_key, x, y, lengthscale)
-    return SampleSize(*_sizes(key, x, y, lengthscale, power, alpha, kernel), lengthscale)
+    size, low, high = _sizes(key, x, y, lengthscale, power, alpha, kernel)
+    return SampleSize(size, low, high, lengthscale)
 
 
 @functools.partial(jax.jit, static_argnames="kernel")

@@ -133,7 +133,7 @@ def _rescaled(pooled: jax.Array, standardize: bool) -> jax.Array:
 def _grams(near: jax.Array, median: jax.Array, own: tuple[Kernel, ...], few: bool) -> forms.Grams:
     least = jnp.clip(near / median / 2, 1e-3, 0.25)  # In medians.
     chosen = [("gaussian", least**power) for power in (0, 1 / 3, 2 / 3, 1)]
-    chosen += [("laplace", least**0.75), ("inverse multiquadric", least**0.5), ("energy", 1.0)]
+    chosen += [("laplace", least**0.75), ("inverse multiquadric", least**0.5), ("energy", least**0)]
 
     def grams(a: jax.Array, b: jax.Array) -> list[jax.Array]:
         squares = squared_distances(a, b, median)

@@ -14,7 +14,7 @@ from pearlkit.synthesis import recipes
 from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.measured import stored_form
 from pearlkit.synthesis.measuring import measure
-from pearlkit.synthesis.private import TableOptions, open_private_table
+from pearlkit.synthesis.private import Options, open_private_table
 from pearlkit.synthesis.release import synthesize
 from pearlkit.synthesis.statement import statement
 
@@ -35,7 +35,7 @@ ATTACKS: dict[str, Callable[[Seen], bool]] = {
 def whole(source: Path) -> Seen:
     """All of public/."""
     with tempfile.TemporaryDirectory() as out:
-        public = synthesize(str(source), BUDGET, Path(out), TableOptions()).parent
+        public = synthesize(str(source), BUDGET, Path(out), Options()).parent
         text = b"".join(path.read_bytes() for path in public.iterdir())
         return Seen(text, len((public / "synthetic.csv").read_text().splitlines()) - 1)
 
@@ -43,7 +43,7 @@ def whole(source: Path) -> Seen:
 def without_generator(source: Path) -> Seen:
     """The statement and the measurements, from which the rest follows. It is far quicker."""
     journal = pearl.MemoryJournal()
-    measured = measure(open_private_table(source, TableOptions()), recipes.TABLES, BUDGET, journal)
+    measured = measure(open_private_table(source, Options()), recipes.TABLES, BUDGET, journal)
     claims = statement(BUDGET, "add-remove", measured, journal.entries())
     return Seen(json.dumps([claims, stored_form(measured)[0]]).encode(), measured.rows)
 

@@ -68,6 +68,7 @@ class Survey(NamedTuple):
     means: Measurement
     covariances: Measurement
     embedding: Measurement
+    expose: bool = True  # The lens's.
 
     @property
     def measurements(self) -> list[Measurement]:
@@ -76,7 +77,8 @@ class Survey(NamedTuple):
     @property
     def frame(self) -> dict[str, Any]:
         """The arrays from which the measurements' queries can be built again."""
-        return {name: getattr(self, name) for name in ("centre", "axes", "clusters", "finish")}
+        names = ("centre", "axes", "clusters", "finish", "expose")
+        return {name: getattr(self, name) for name in names}
 
 
 def choose_sizes(shape: tuple[int, int, int], counts: np.ndarray, sigma: float, most: int) -> Sizes:
@@ -126,7 +128,8 @@ def survey(
         clusters = kmeans.rebalanced(rng, clusters, found) if i < _ROUNDS else clusters
     finish = _finish(centre, means, counts) if shares.edges else None
     query = clusters_query("cluster embedding", lens, axes, clusters, sizes.axes, finish)
-    return Survey(centre, axes, clusters, finish, means, covariances, ask(query, shares.clusters))
+    embedding = ask(query, shares.clusters)
+    return Survey(centre, axes, clusters, finish, means, covariances, embedding, lens.expose)
 
 
 def class_covariances(answer: Measurement, axes: Axes, counts: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from scipy import ndimage, optimize, special
 from pearl.queries import Measurement
 
 _PLAIN = 6.0  # Counts this many σ above zero are left as they are.
+_CLIFF = 15.0  # In σ. No smooth tail falls from there into the noise in one step.
 _BEND = 0.1  # The usual second difference of a log density.
 _SPARSITY = 0.5  # How hard a count near the noise is pulled to zero.
 
@@ -42,6 +43,23 @@ def spikes(counts: np.ndarray, widths: np.ndarray, sigma: float) -> np.ndarray:
     """
     usual = widths * ndimage.median_filter(counts / widths, 5, mode="mirror").clip(0)
     return counts > 1.3 * usual + 3 * sigma
+
+
+def beyond_cliffs(z: np.ndarray) -> np.ndarray:
+    """The cells past an end at which full cells stop dead, from counts in σ.
+
+    A smooth tail would put a few 2s into a column of 0s and 1s.
+
+    >>> beyond_cliffs(np.array([1.0, 5, 40, 1, -1, 2])).tolist()
+    [False, False, False, True, True, True]
+    """
+    beyond = np.zeros(len(z), bool)
+    for order in (np.arange(len(z)), np.arange(len(z))[::-1]):
+        last = np.flatnonzero((z[order] > _PLAIN) | (z[order] == z.max()))[-1]
+        tail = z[order[last + 1 :]]
+        faint = (tail.cumsum() < 3 * np.sqrt(np.arange(len(tail)) + 1)).all()
+        beyond[order[last + 1 :]] = z[order[last]] > _CLIFF and faint
+    return beyond
 
 
 def number_counts(

@@ -12,7 +12,7 @@ from pearl.queries import Measurement
 from pearl.tables import bins
 from pearl.tables.axes import Axis, category_axis, number_axis
 from pearl.tables.bins import Range
-from pearl.tables.denoising import category_counts, number_counts, spikes
+from pearl.tables.denoising import beyond_cliffs, category_counts, number_counts, spikes
 
 Column = int | Range  # A number of categories, or a range of numbers.
 
@@ -36,9 +36,7 @@ def measure_columns(
         curator: Its batches hold one array for each column: categories' indices, or numbers.
         count: Their noised number.
     """
-    # m cells with a share s have a total error ∝ m / √s, whose sum is least at s ∝ m^(2/3).
-    shares = np.array([_expected_cells(column) for column in columns.values()]) ** (2 / 3)
-    shares *= share / shares.sum()
+    shares = share * column_shares(list(columns.values()))
     searches, rows = sum(map(needs_threshold, columns.values())), count.total.item()
     for index, (name, column) in enumerate(columns.items()):
         own = curator.view(lambda batch, index=index: batch[index])  # type: ignore[misc]
@@ -53,6 +51,12 @@ def measure_columns(
             yield Histograms(
                 category_axis(category_counts(histogram), histogram.sigma), [histogram]
             )
+
+
+def column_shares(columns: Sequence[Column]) -> np.ndarray:
+    """m cells with a share s have a total error ∝ m / √s, whose sum is least at s ∝ m^(2/3)."""
+    shares = np.array(list(map(_expected_cells, columns))) ** (2 / 3)
+    return shares / shares.sum()
 
 
 def needs_threshold(column: Column) -> bool:
@@ -106,6 +110,8 @@ def _numbers(
         if stage < len(parts):
             spread, wanted = counts[: len(widths)][~single].sum(), _CELLS * stage / (len(parts) - 1)
             edges = bins.refine(span, edges, counts, max(spread / wanted, 4 * last.sigma))
+    if span.enumerable:
+        counts[: len(widths)] *= ~beyond_cliffs(last.total[: len(widths)] / last.sigma)
     sigma = min(each.sigma for each in known[1:])
     return Histograms(number_axis(counts, edges, sigma), histograms)
 

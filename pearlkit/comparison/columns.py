@@ -48,7 +48,7 @@ class Pooled(NamedTuple):
     columns: list[Column]
     sources: np.ndarray  # (N,) The table of each row.
     people: np.ndarray | None  # (N,) With a unit, a number for each row's person.
-    left_out: list[str]  # Identifiers and free text, which differ by their nature.
+    left_out: list[Column]  # The unit, identifiers and free text, which differ by their nature.
 
 
 class _Cells(NamedTuple):
@@ -72,16 +72,17 @@ def pool(tables: Mapping[str, Table], unit: str | None, conventions: Conventions
     for name in track(read[0], "Typing columns"):
         parts = [own[name] for own in read]
         if name == unit:
-            people = _people(_typed(name, parts, [np.full(len(p.distinct), np.nan) for p in parts]))
+            left_out.append(_typed(name, parts, [np.full(len(p.distinct), np.nan) for p in parts]))
+            people = _people(left_out[-1])
             continue
-        counts = sum(part.counts for part in parts)
+        counts = np.sum([part.counts for part in parts], axis=0)
         numbers = [
             _numbers(name, part, counts, *notation, conventions)
             for part, notation in zip(parts, notations, strict=True)
         ]
         column = dataclasses.replace(_typed(name, parts, numbers), dated=_is_dated(counts))
         if _is_identifier(column, parts):
-            left_out.append(name)
+            left_out.append(column)
         else:
             columns.append(column)
     if not columns:

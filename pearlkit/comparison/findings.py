@@ -71,8 +71,9 @@ def telling(sample: Sample, witness: Witness, most: int = _SHOWN) -> list[np.nda
 
 def _columns(sample: Sample, result: Any) -> list[Document]:
     """From the most telling down, each with the bin in which the sides' shares differ most."""
-    ranked = [] if sample.owners is None else np.argsort(-result.columns.score)
-    best = {sample.owners[axis]: axis for axis in ranked[::-1]}  # type: ignore[index]
+    if sample.owners is None:
+        return []
+    best = {sample.owners[axis]: axis for axis in np.argsort(result.columns.score)}
     found = []
     for owner in sorted(best, key=lambda owner: -result.columns.score[best[owner]])[:100]:
         codes, names = binned(sample.columns[owner])
@@ -94,7 +95,8 @@ def _columns(sample: Sample, result: Any) -> list[Document]:
 def _pairs(sample: Sample, result: Any) -> list[Document]:
     if sample.owners is None or not len(result.pairs.score):
         return []
-    owners, found = sample.owners[np.transpose(np.triu_indices(len(sample.owners), 1))], {}
+    owners = sample.owners[np.transpose(np.triu_indices(len(sample.owners), 1))]
+    found: dict[tuple[str, ...], float] = {}
     for i in np.argsort(-result.pairs.score):
         if result.pairs.p_value[i] <= ALPHA and owners[i, 0] != owners[i, 1]:
             names = tuple(sample.columns[owner].name for owner in owners[i])
@@ -104,8 +106,9 @@ def _pairs(sample: Sample, result: Any) -> list[Document]:
 
 def _focused(sample: Sample, vectors: np.ndarray, named: list[str]) -> np.ndarray:
     """The axes of the columns that differ, since the others would only blur the witness."""
-    owners = [j for j, column in enumerate(sample.columns) if column.name in named]
-    return vectors[:, np.isin(sample.owners, owners)] if owners else vectors  # type: ignore[arg-type]
+    if sample.owners is None or not named:
+        return vectors
+    return vectors[:, np.array([column.name in named for column in sample.columns])[sample.owners]]
 
 
 def _witness(vectors: np.ndarray, second: np.ndarray, rng: np.random.Generator) -> Witness:

@@ -51,37 +51,41 @@ def open_sample(
         names = sources if sources[0] != sources[1] else ("the first", "the second")
         pooled = pool(dict(zip(names, (a, b), strict=True)), unit, conventions)
         _tell_operator(pooled)
-        return of_tables(pooled, rng)
+        return _of_tables(pooled, rng)
     if type(a) is not type(b):
         kinds = [f"{name} holds {_KINDS[type(x)]}" for name, x in zip(sources, (a, b), strict=True)]
         raise UserError(f"{', and '.join(kinds)}. Give two of one kind.")
     if unit is not None:
         raise UserError("--unit names a column of a table. Give one record of each person instead.")
     if isinstance(a, ImageSet) and isinstance(b, ImageSet):
-        return of_images(a, b, rng)
+        return _of_images(a, b, rng)
     return _of_embeddings(sources, np.asarray(a), np.asarray(b), rng)
 
 
-def of_tables(pooled: Pooled, rng: np.random.Generator) -> Sample:
-    """Of its first two sources."""
+def _of_tables(pooled: Pooled, rng: np.random.Generator) -> Sample:
     sizes = np.bincount(pooled.sources)
     width = sum(min(len(column.words), 32) + 1 for column in pooled.columns)
-    places = [_some(size, _MOST_VALUES // width // 2, rng) for size in sizes[:2]]
+    places = [_some(size, _MOST_VALUES // width // 2, rng) for size in sizes]
     rows = np.concatenate([places[0], sizes[0] + places[1]])
     columns = [column.take(rows) for column in pooled.columns]
     vectors, owners = encode(columns)
     people = None if pooled.people is None else pooled.people[rows]
-    return Sample(vectors, *_placed(places), people, columns, owners, left_out=pooled.left_out)
+    left_out = [column.name for column in pooled.left_out]
+    return Sample(vectors, *_placed(places), people, columns, owners, left_out=left_out)
 
 
-def of_images(a: ImageSet, b: ImageSet, rng: np.random.Generator) -> Sample:
-    if a.shape != b.shape:
-        raise UserError(
-            f"The images of {a.name} are {a.shape}, and those of {b.name} are {b.shape}, as "
-            "height, width and channels. Give them one size."
-        )
-    places = [_some(len(each), _MOST_IMAGES, rng) for each in (a, b)]
-    small = (each if max(each.shape) <= _SIDE else resized(each, _SIDE) for each in (a, b))
+def thumbnails(first: ImageSet, *others: ImageSet) -> list[ImageSet]:
+    for other in others:
+        if other.shape != first.shape:
+            raise UserError(
+                f"The images of {first.name} are {first.shape}, and those of {other.name} are "
+                f"{other.shape}, as height, width and channels. Give them one size."
+            )
+    return [each if max(each.shape) <= _SIDE else resized(each, _SIDE) for each in (first, *others)]
+
+
+def _of_images(a: ImageSet, b: ImageSet, rng: np.random.Generator) -> Sample:
+    small, places = thumbnails(a, b), [_some(len(each), _MOST_IMAGES, rng) for each in (a, b)]
     images = np.concatenate([each.read(rows) for each, rows in zip(small, places, strict=True)])
     return Sample(
         images.reshape(len(images), -1) / np.float32(255), *_placed(places), images=images
@@ -101,8 +105,8 @@ def _of_embeddings(
     codes, words = np.full(len(values), -1, np.int8), np.empty(0, object)
     columns = [Column(f"x{j}", numbers, codes, words) for j, numbers in enumerate(values.T)]
     centred = values - np.median(values[:: len(values) // 999 + 1], axis=0)  # Before float32.
-    owners = np.arange(len(columns))
-    return Sample(np.float32(centred), *_placed(places), None, columns, owners, standardize=True)
+    vectors, owners = centred.astype(np.float32), np.arange(len(columns))
+    return Sample(vectors, *_placed(places), None, columns, owners, standardize=True)
 
 
 def _some(size: int, most: int, rng: np.random.Generator) -> np.ndarray:
@@ -119,7 +123,7 @@ def _placed(places: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 
 def _tell_operator(pooled: Pooled) -> None:
     if pooled.left_out:
-        note(f"Left out, as identifiers or free text: {listed(pooled.left_out)}.")
+        note(f"Left out, as identifiers or free text: {listed(c.name for c in pooled.left_out)}.")
     for column in pooled.columns if pooled.people is None else ():
         numbers = column.numbers[column.codes < 0]
         distinct = [*column.words, *map(str, np.unique(numbers[:100_000]).astype(np.int64))]

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, average_precision_score, roc_auc_score
 
 from pearl import Record
+from pearlkit.evaluation.ranking import target_scores
 from pearlkit.schema import Categorical, Encoding, Schema
 from pearlkit.schema.rows import Rows
 
@@ -41,6 +42,21 @@ def boosting_auc(schema: Schema, train: Rows, test: Rows) -> float:
     model = ensemble.HistGradientBoostingClassifier(categorical_features=few, random_state=0)
     with threadpoolctl.threadpool_limits(1):  # Its threads crawl when they share a busy core.
         return float(roc_auc_score(y_test, model.fit(x, y).predict_proba(x_test)[:, 1]))
+
+
+def taught_auc(
+    model: Any, x: np.ndarray, y: np.ndarray, x_test: np.ndarray, y_test: np.ndarray
+) -> float:
+    """Each class against the rest, averaged by size. A class that was not taught scores 0.5."""
+    if len(np.unique(y)) < 2:
+        return 0.5
+    with (
+        threadpoolctl.threadpool_limits(1),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
+        chances = model.fit(x, y).predict_proba(x_test)
+    classes, codes = np.unique(y_test, return_inverse=True)
+    return target_scores(codes, chances @ (model.classes_[:, None] == classes))["auc"]
 
 
 def ten_classifiers(schema: Schema, train: Rows, test: Rows) -> dict[str, list[float]]:

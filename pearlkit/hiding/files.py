@@ -17,7 +17,8 @@ from pearlkit.io.header import Layout
 from pearlkit.io.images import ImageSet
 from pearlkit.io.tables import Table
 from pearlkit.io.writing import table_suffix, write_table
-from pearlkit.reports.hiding import draw_trade_off
+from pearlkit.reports.hiding import write_report
+from pearlkit.store.curves import write_curves
 from pearlkit.store.files import fingerprint, require_new, whole_file
 from pearlkit.store.folders import claim
 from pearlkit.store.formats import Document, write_json
@@ -58,10 +59,10 @@ def hide(
         "sensitive": names,
         "unit": unit,
     }
-    config |= {"max_leak": options.max_leak, "fairness": options.fairness, "cells": options.cells}
-    with claim_folder(out, config | {"random_state": options.seed}):
+    with claim_folder(out, config | options.to_json()):
         encoder, audit = fit(problem, options)
         audit = {"data": name} | audit
+        write_curves(out, audit["training"])
         write_folder(out, encoder, audit)
     return audit
 
@@ -90,13 +91,17 @@ def claim_folder(folder: Path, config: Document) -> contextlib.AbstractContextMa
     return claim(folder, config, CONFIG, last_output=AUDIT)
 
 
-def write_folder(folder: Path, encoder: Encoder, audit: Document) -> None:
+def write_folder(
+    folder: Path, encoder: Encoder, audit: Document, publishable: bool = False
+) -> None:
     encoder.save(folder / ENCODER)
-    draw_trade_off(folder / "trade_off.png", audit)
+    write_report(folder, audit, publishable)
     write_json(folder / AUDIT, "audit", audit)
 
 
 def finished_folder(folder: Path) -> Path:
-    if not ((folder / ENCODER).exists() and (folder / AUDIT).exists()):
-        raise UserError(f"{folder} holds no encoder. Name the folder that `hide` wrote.")
-    return folder
+    """What `hide` wrote, or the encoder within a release."""
+    for each in (folder, folder / "encoder", folder / "public/encoder"):
+        if (each / ENCODER).exists() and (each / AUDIT).exists():
+            return each
+    raise UserError(f"{folder} holds no encoder. Name the folder that `hide` wrote.")

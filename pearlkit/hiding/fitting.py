@@ -12,7 +12,7 @@ _PREDICTABLE = 0.55
 
 def fit(problem: Problem, options: Options) -> tuple[Encoder, Document]:
     """The encoder, and the report that `audit.json` holds."""
-    points = trade_off(
+    points, log = trade_off(
         problem.inputs, problem.target.groups, problem.train, problem.validation, options
     )
     chosen = choose(points, options.max_leak)
@@ -22,7 +22,8 @@ def fit(problem: Problem, options: Options) -> tuple[Encoder, Document]:
         for p in points
     ]
     settings = {"fairness": options.fairness, "max_leak": options.max_leak}
-    return chosen.encoder, settings | _verdicts(found, options) | found | {"curve": curve}
+    history = {"curve": curve, "training": log}
+    return chosen.encoder, settings | _verdicts(found, options) | found | history
 
 
 def _verdicts(found: Document, options: Options) -> Document:

@@ -54,8 +54,8 @@ class Predictor(nn.Module):
 
 def fit_predictor(
     key: jax.Array, model: Predictor, train: Labelled, validation: Labelled
-) -> Variables:
-    """The weights that did best on `validation`."""
+) -> tuple[Variables, list[dict[str, float]]]:
+    """The weights that did best on `validation`, and the losses there."""
     epochs, least, most = (10, 500, 3000) if train.x.ndim == 4 else (12, 1000, 8000)
     steps = int(np.clip(epochs * len(train.x) / _BATCH, least, most))
     schedule = optax.warmup_cosine_decay_schedule(0, 3e-3, steps // 20, steps)
@@ -79,14 +79,16 @@ def fit_predictor(
     rng = np.random.default_rng(jax.random.key_data(key).tolist())
     best = variables = jax.jit(model.init)(key, train.x[:2])
     opt_state, least_loss = optimizer.init(variables["params"]), math.inf
+    log = []
     for i in track(range(steps), "Learning to predict"):
         rows = rng.integers(len(train.x), size=_BATCH)
         variables, opt_state = step(i, variables, opt_state, Labelled(*(a[rows] for a in train)))
         if (steps - 1 - i) % (steps // _CHECKS) == 0:
             loss = float(_loss(log_beliefs(model, variables, validation.x), validation))
+            log.append({"step": i + 1, "validation_loss": loss})
             if loss < least_loss:
                 best, least_loss = variables, loss
-    return best
+    return best, log
 
 
 def log_beliefs(model: Predictor, variables: Variables, x: np.ndarray) -> Beliefs:

@@ -48,6 +48,11 @@ class Options:
         require(self.cells is None or 2 <= self.cells <= 256, "cells", self.cells, "from 2 to 256")
         require(0 <= self.seed < 2**32, "seed", self.seed, "from 0 to 2³² − 1")
 
+    def to_json(self) -> dict[str, object]:
+        """Under `Hider`'s names."""
+        named = {name: getattr(self, name) for name in ("max_leak", "fairness", "cells")}
+        return named | {"random_state": self.seed}
+
 
 class Problem(NamedTuple):
     inputs: Inputs

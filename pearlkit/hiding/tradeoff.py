@@ -40,11 +40,11 @@ def trade_off(
     train: Labelled,
     validation: Labelled,
     options: Options,
-) -> list[Point]:
-    """A point for each strictness and, last, the encoder that says nothing."""
+) -> tuple[list[Point], list[dict[str, float]]]:
+    """A point for each strictness and for the encoder that says nothing, and the training log."""
     comparisons, count = train.sides.shape[1], options.cells or max(8, 2 * len(classes))
     predictor = Predictor(len(classes), comparisons)
-    variables = fit_predictor(jax.random.key(options.seed), predictor, train, validation)
+    variables, log = fit_predictor(jax.random.key(options.seed), predictor, train, validation)
     beliefs = [log_beliefs(predictor, variables, part.x) for part in (train, validation)]
     evidence = Evidence.learn(beliefs[0])
     train, validation = (
@@ -71,7 +71,7 @@ def trade_off(
         encoder = Encoder(inputs, classes, variables, evidence, cells)
         leak = _expected_leak(cells, train, validation, balanced=i > 0)
         points.append(Point(encoder, leak, float(log_loss), scores["accuracy"], scores["auc"]))
-    return points
+    return points, log
 
 
 def choose(points: list[Point], max_leak: float) -> Point:

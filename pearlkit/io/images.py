@@ -28,6 +28,10 @@ class ImageSet:
     def __len__(self) -> int:
         return self.size
 
+    def take(self, rows: np.ndarray) -> "ImageSet":
+        attributes = {name: values[rows] for name, values in self.attributes.items()}
+        return ImageSet(self.name, self.shape, len(rows), attributes, lambda i: self.read(rows[i]))
+
 
 def in_memory(name: str, images: np.ndarray, attributes: Mapping[str, np.ndarray]) -> ImageSet:
     """Wrap uint8 `images` of shape (n, height, width, channels)."""

@@ -8,6 +8,7 @@ from pearlkit.comparison.findings import ALPHA, Comparison, telling
 from pearlkit.comparison.vectors import binned, shares
 from pearlkit.reports.bars import draw_bars
 from pearlkit.reports.figures import BLUE, GREY, ORANGE, figure, shortened
+from pearlkit.reports.images import draw_strips
 from pearlkit.reports.pages import Block, Grid, Heading, Pictures, Points, Verdict, write_page
 from pearlkit.store.formats import Document
 
@@ -68,12 +69,15 @@ def where_blocks(folder: Path, comparison: Comparison, sides: tuple[str, str]) -
         Pictures({folder / "witness.png": "The witness function"}),
     ]
     if sample.images is not None:
-        _draw_images(folder / "telling.png", sample.images, telling(sample, witness, 10), sides)
+        strips = (sample.images[own] for own in telling(sample, witness, 10))
+        draw_strips(
+            folder / "telling.png", "At its two extremes", dict(zip(sides, strips, strict=True))
+        )
         return [*blocks, Pictures({folder / "telling.png": "The most telling images"})]
     names = [*findings["witness_columns"], *(each["column"] for each in findings["columns"])]
     columns = {column.name: column for column in sample.columns}
-    shown = [columns[name] for name in dict.fromkeys(names)][:5]
-    rows = [
+    shown = [columns[name] for name in list(dict.fromkeys(names))[:5]]
+    rows: list[list[str]] = [
         [side, str(sample.places[row] + 1), *(shortened(each.cell(row), 40) for each in shown)]
         for side, own in zip(sides, telling(sample, witness), strict=True)
         for row in own
@@ -129,12 +133,3 @@ def _draw_witness(path: Path, comparison: Comparison, sides: tuple[str, str]) ->
             panels[1].set(
                 xlabel=f"Its mean, by {shortened(name, 24)}", ylim=(len(names) - 0.5, -0.5)
             )
-
-
-def _draw_images(
-    path: Path, images: np.ndarray, rows: list[np.ndarray], sides: tuple[str, str]
-) -> None:
-    with figure(path, 7, 2.4, "The images at its two extremes") as canvas:
-        for axes, own, name in zip(canvas.subplots(2), rows, sides, strict=True):
-            axes.imshow(np.hstack(list(images[own])), cmap="gray", vmin=0, vmax=255)
-            axes.set(ylabel=name, xticks=[], yticks=[], frame_on=False)

@@ -6,37 +6,55 @@ from pathlib import Path
 from typing import Any
 
 from pearlkit.reports.figures import BLUE, GREY, ORANGE, figure
+from pearlkit.reports.pages import Block, Grid, Pictures, Verdict, write_page
 from pearlkit.reports.text import text_table
 
 Audit = Mapping[str, Any]
 
 
 def summary(audit: Audit) -> str:
-    target = audit["target"]
+    tables = (text_table(corner, rows) for corner, rows in _tables(audit).items())
+    findings = (textwrap.fill(paragraph, 100) for paragraph in _findings(audit))
+    return "\n\n".join([_scope(audit), *tables, *findings])
+
+
+def write_report(folder: Path, audit: Audit, publishable: bool) -> None:
+    draw_trade_off(folder / "trade_off.png", audit)
+    blocks: list[Block] = [_scope(audit)]
+    for text in _findings(audit):
+        warning = text.startswith("WARNING: ")
+        blocks.append(Verdict("Warning:", text.partition(" ")[2], False) if warning else text)
+    for corner, rows in _tables(audit).items():
+        header = [corner, *next(iter(rows.values()))]
+        blocks.append(Grid(header, [[name, *own.values()] for name, own in rows.items()]))
+    blocks.append(Pictures({folder / "trade_off.png": "The target's AUC against the leak"}))
+    write_page(
+        folder / "report.html", "What the features keep and leak", blocks, publishable=publishable
+    )
+
+
+def _scope(audit: Audit) -> str:
+    source = f" of {audit['data']}" if "data" in audit else ""
+    return f"Audit on {audit['rows']:,} held-out rows{source}."
+
+
+def _tables(audit: Audit) -> dict[str, dict[str, dict[str, str]]]:
+    target, interval = audit["target"], "{auc:.3f} ({low:.3f}–{high:.3f})"
     kept = {
-        label: {"Accuracy": target[role]["accuracy"], "AUC": target[role]["auc"]}
+        label: {"Accuracy": f"{target[role]['accuracy']:.3f}", "AUC": f"{target[role]['auc']:.3f}"}
         for label, role in (("Column just dropped", "inputs"), ("Features", "features"))
     }
     leaks = {
         leak["group"]: {
             "Rows": f"{leak['rows']:,}",
-            "Just dropped": leak["inputs"]["auc"],
-            "Features (95% interval)": "{auc:.3f} ({low:.3f}–{high:.3f})".format(
-                **leak["features"]
-            ),
+            "Just dropped": f"{leak['inputs']['auc']:.3f}",
+            "Features (95% interval)": interval.format(**leak["features"]),
             "By": leak["features"]["attacker"],
             "Certified": f"≤ {leak['certificate']['auc']:.3f}",
         }
         for leak in audit["leaks"]
     }
-    source = f" of {audit['data']}" if "data" in audit else ""
-    parts = [
-        f"Audit on {audit['rows']:,} held-out rows{source}.",
-        text_table(f"Predicting {target['name']}", kept),
-        text_table("Best attacker's AUC (0.5 is chance)", leaks),
-        *(textwrap.fill(paragraph, 100) for paragraph in _findings(audit)),
-    ]
-    return "\n\n".join(parts)
+    return {f"Predicting {target['name']}": kept, "Best attacker's AUC (0.5 is chance)": leaks}
 
 
 def _findings(audit: Audit) -> list[str]:

@@ -17,6 +17,10 @@ def draw_grid(path: Path, images: np.ndarray, labels: np.ndarray | None, title: 
         rows = {" " * i: images[i::_SIDE] for i in range(min(_SIDE, len(images)))}
     else:
         rows = {str(name)[:20]: images[labels == name] for name in np.unique(labels)[:_SIDE]}
+    draw_strips(path, title, rows)
+
+
+def draw_strips(path: Path, title: str, rows: Mapping[str, np.ndarray]) -> None:
     with figure(path, 5.4, 0.6 + 0.5 * len(rows), title) as canvas:
         show_rows(canvas.subplots(), rows)
 

@@ -4,8 +4,9 @@ Each document names its kind and that kind's version. To change a kind, raise it
 upgrade older documents in `_check`: what a release stored must open in every later one.
 """
 
+import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,13 +22,16 @@ Tree = TypeVar("Tree")
 Document = dict[str, Any]
 
 VERSIONS = {
+    "accuracy": 1,
     "audit": 1,
     "checkpoint": 1,
     "comparison": 1,
     "config": 1,
     "encoder": 1,
+    "evaluation": 1,
     "generator": 1,
     "journal-entry": 1,
+    "ledger": 1,
     "measurements": 1,
     "privacy": 1,
     "results": 1,
@@ -55,6 +59,17 @@ def read_arrays(path: Path, kind: str) -> tuple[Document, dict[str, np.ndarray]]
             document = _check(path, kind, (file.metadata() or {}).get("pearlkit", ""))
             return document, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except safetensors.SafetensorError as error:
+        raise _damaged(path, kind) from error
+
+
+@contextlib.contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """In this block, a missing or ill-formed field means that the file is damaged."""
+    try:
+        yield
+    except UserError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise _damaged(path, kind) from error
 
 

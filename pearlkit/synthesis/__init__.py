@@ -1,5 +1,17 @@
 """Differentially private synthetic tables and images."""
 
-from pearlkit.synthesis.synthesizer import Synthesizer
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pearlkit.synthesis.synthesizer import Synthesizer
 
 __all__ = ["Synthesizer"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on demand, so that `sample` does not load all that `fit` needs."""
+    if name != "Synthesizer":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from pearlkit.synthesis.synthesizer import Synthesizer
+
+    return Synthesizer

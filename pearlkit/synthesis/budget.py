@@ -5,6 +5,8 @@ import dataclasses
 from pearl.privacy.accounting import check_budget
 from pearlkit.errors import UserError
 
+THRESHOLD_SHARE = 0.1  # Of δ, where values must be found by a threshold.
+
 
 @dataclasses.dataclass(frozen=True)
 class Budget:

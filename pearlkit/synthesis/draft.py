@@ -14,7 +14,7 @@ from pearlkit.schema.cells import category_key, quantities
 from pearlkit.schema.names import names_a_code
 from pearlkit.store.files import require_new, whole_file
 from pearlkit.synthesis.discovery.learning import learn
-from pearlkit.synthesis.private import TableOptions, open_private_table
+from pearlkit.synthesis.private import Options, open_private_table
 
 _MOST_VALUES = 1000
 _WARNING = (
@@ -24,7 +24,7 @@ _WARNING = (
 )
 
 
-def write_draft(source: Path, options: TableOptions, out: Path) -> None:
+def write_draft(source: Path, options: Options, out: Path) -> None:
     require_new(out)
     data = open_private_table(source, options)
     # The curator needs a finite budget. At this one its thresholds and allowances for noise vanish.

@@ -12,7 +12,7 @@ from pearl.images.frame import Lens
 from pearl.images.survey import Survey, choose_sizes, survey
 from pearl.privacy.noise import Noise
 from pearlkit.errors import UserError
-from pearlkit.synthesis.budget import Budget
+from pearlkit.synthesis.budget import THRESHOLD_SHARE, Budget
 from pearlkit.synthesis.domains import Classes, ImageDomain
 from pearlkit.synthesis.measured import Embedding, Measured
 from pearlkit.synthesis.private import PrivateData
@@ -22,7 +22,6 @@ from pearlkit.synthesis.table_survey import has_thresholds, survey_table
 from pearlkit.terminal import note
 
 _ROWS = pearl.Marginal("rows", columns=(0,), groups=((0,),))
-_THRESHOLD_SHARE = 0.1  # Of δ.
 _NOISY = "Warning: with so few records for this budget, the result will be mostly noise."
 _TEMPLATE_PIXELS = 2**21  # Over all templates, which keeps large images quick to fit.
 
@@ -37,7 +36,7 @@ def measure(
     needs_threshold = data.needs_threshold
     if isinstance(recipe, TableRecipe) and isinstance(data, PrivateTable):
         needs_threshold = has_thresholds(data.schema)
-    threshold_delta = _THRESHOLD_SHARE * budget.delta * needs_threshold
+    threshold_delta = THRESHOLD_SHARE * budget.delta * needs_threshold
     curator = pearl.Curator(
         data.batches,
         epsilon=budget.epsilon,

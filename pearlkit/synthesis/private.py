@@ -2,46 +2,71 @@
 
 import dataclasses
 from pathlib import Path
+from typing import Any
 
-from pearlkit.errors import UserError, naming
+from pearlkit.errors import UserError, naming, suggest
 from pearlkit.io.header import Layout
-from pearlkit.io.sources import is_image_source
-from pearlkit.io.tables import open_table
+from pearlkit.io.sources import is_image_source, open_images
+from pearlkit.io.tables import Table, open_table
 from pearlkit.schema.notation import Conventions
 from pearlkit.schema.schema import Schema, declared_names, read_spec
-from pearlkit.synthesis.private_images import PrivateImages, open_private_images
+from pearlkit.store.files import fingerprint
+from pearlkit.store.formats import Document
+from pearlkit.synthesis.holdout import Holdout
+from pearlkit.synthesis.private_images import PrivateImages, check_size, private_images
 from pearlkit.synthesis.private_table import PrivateTable
 
 PrivateData = PrivateImages | PrivateTable
 
 
 @dataclasses.dataclass(frozen=True)
-class TableOptions:
+class Options:
+    """What the operator says of the data. The last two are for images, and the rest for tables."""
+
     schema: Path | None = None
     target: str | None = None
     unit: str | None = None
     layout: Layout = dataclasses.field(default_factory=Layout)
     conventions: Conventions = dataclasses.field(default_factory=Conventions)
+    hide: tuple[str, ...] = ()
+    size: int | None = None
+    labels: tuple[str, ...] = ()
+
+    def to_json(self) -> Document:
+        """What must not change when a run resumes. It may have stopped to ask for the others."""
+        fixed = {name: getattr(self, name) for name in ("target", "unit", "size", "labels")}
+        schema = self.schema and fingerprint(str(self.schema))
+        return fixed | {"schema": schema, "layout": dataclasses.asdict(self.layout)}
 
 
 def open_private(
-    source: str, options: TableOptions, size: int | None = None, labels: tuple[str, ...] = ()
-) -> PrivateData:
+    source: str, options: Options, holdout: Holdout | None = None
+) -> tuple[PrivateData, list[Any]]:
+    """The curator's data and, with a holdout, its two parts for the evaluation."""
     if is_image_source(source):
-        if options != TableOptions():
+        if options != Options(size=options.size, labels=options.labels):
             raise UserError(
                 f"{source} is read as images, which take no schema, target, unit or other flag for "
                 "tables. Name a table file."
             )
-        return open_private_images(source, size, labels)
+        check_size(options.size)
+        images = open_images(source, size=options.size)
+        parts: list[Any] = [holdout.of_images(images, h) for h in (False, True)] if holdout else []
+        return private_images(source, parts[0] if parts else images, options.labels), parts
     if not Path(source).exists():
         raise UserError(f"{source} does not exist. Name a table file or a source of images.")
-    if size or labels:
+    if options.size or options.labels:
         raise UserError(f"{source} is read as a table, and --size and --labels are for images.")
-    return open_private_table(Path(source), options)
+    table, schema = _open_table(Path(source), options)
+    parts = [holdout.of_table(table, options.unit, h) for h in (False, True)] if holdout else []
+    return _private(parts[0] if parts else table, schema, options), parts
 
 
-def open_private_table(path: Path, options: TableOptions) -> PrivateTable:
+def open_private_table(path: Path, options: Options) -> PrivateTable:
+    return _private(*_open_table(path, options), options)
+
+
+def _open_table(path: Path, options: Options) -> tuple[Table, Schema]:
     spec = {} if options.schema is None else read_spec(options.schema)
     with naming(options.schema):
         known = declared_names(spec)
@@ -49,5 +74,16 @@ def open_private_table(path: Path, options: TableOptions) -> PrivateTable:
         known += [name for name in (options.unit, options.target) if name is not None]
     table = open_table(path, known, options.layout)
     with naming(options.schema):
-        schema = Schema.from_json(spec, table.header)
+        return table, Schema.from_json(spec, table.header)
+
+
+def _private(table: Table, schema: Schema, options: Options) -> PrivateTable:
+    target = options.target or schema.target
+    if options.hide and target is None:
+        raise UserError("--hide needs --target: the column that models are to predict fairly.")
+    for name in options.hide:
+        if name not in schema.names:
+            raise UserError(f"--hide names {name!r}, not a column.{suggest(name, schema.names)}")
+        if name in (target, options.unit):
+            raise UserError(f"Column {name!r} is the target or the unit. Hide another.")
     return PrivateTable.read(table, schema, options.target, options.unit, options.conventions)

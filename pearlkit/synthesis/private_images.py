@@ -11,7 +11,6 @@ import numpy as np
 import pearl
 from pearlkit.errors import UserError, listed
 from pearlkit.io.images import ImageSet
-from pearlkit.io.sources import open_images
 from pearlkit.synthesis.domains import Classes, ImageDomain
 from pearlkit.terminal import note, track
 
@@ -107,11 +106,14 @@ class PrivateImages:
         return [unicodedata.normalize("NFC", str(label)) for label in labels]
 
 
-def open_private_images(source: str, size: int | None, labels: tuple[str, ...]) -> PrivateImages:
+def check_size(size: int | None) -> None:
     if size and not 2 <= size <= _LONGEST_SIDE:
         raise UserError(f"--size is {size}, but it must be from 2 to {_LONGEST_SIDE}.")
+
+
+def private_images(source: str, images: ImageSet, labels: tuple[str, ...]) -> PrivateImages:
     declared = tuple(dict.fromkeys(unicodedata.normalize("NFC", name) for name in labels))
-    private = PrivateImages(open_images(source, size=size), declared)
+    private = PrivateImages(images, declared)
     height, width, _ = private.images.shape
     if min(height, width) < 2 or max(height, width) > _LONGEST_SIDE:
         raise UserError(

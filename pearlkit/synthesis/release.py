@@ -1,87 +1,94 @@
 """A release: one private file in, one folder that is safe to publish out."""
 
 import dataclasses
-import shutil
+import secrets
 import zlib
 from pathlib import Path
 
-import numpy as np
-
 from pearlkit.errors import UserError
+from pearlkit.evaluation.files import write_evaluation
+from pearlkit.io.header import Layout
+from pearlkit.io.images import ImageSet
 from pearlkit.io.shapes import LOOKALIKE
-from pearlkit.reports.images import draw_grid
-from pearlkit.store.files import fingerprint, move
+from pearlkit.io.sources import open_images
+from pearlkit.io.tables import Table, open_table
+from pearlkit.settings import require
+from pearlkit.store import ledger
+from pearlkit.store.files import fingerprint
 from pearlkit.store.folders import claim
+from pearlkit.store.formats import read_json
 from pearlkit.store.journal import FileJournal
 from pearlkit.synthesis import recipes
 from pearlkit.synthesis.budget import Budget
-from pearlkit.synthesis.domains import ImageDomain
-from pearlkit.synthesis.fitting import fit, fit_table
+from pearlkit.synthesis.holdout import Holdout
 from pearlkit.synthesis.measuring import measure
-from pearlkit.synthesis.model import Model
-from pearlkit.synthesis.private import PrivateImages, TableOptions, open_private
-from pearlkit.synthesis.published import Published
+from pearlkit.synthesis.private import Options, PrivateData, PrivateImages, open_private
+from pearlkit.synthesis.publishing import publish
 from pearlkit.synthesis.statement import statement
-from pearlkit.synthesis.table_model import TableModel
+from pearlkit.terminal import note
+
+_CONFIG = "confidential/config.json"
 
 
 def synthesize(
     source: str,
     budget: Budget,
     out: Path,
-    options: TableOptions,
+    options: Options,
     rows: int | None = None,
-    size: int | None = None,
-    labels: tuple[str, ...] = (),
+    holdout: float | None = None,
+    ledger_file: Path | None = None,
 ) -> Path:
     """Write a release to `out`/public, and return its synthetic file.
 
-    It has `rows` records or, by default, the noised number of real ones. Images are resized to
-    `size`, and `labels` declares their classes as public.
+    It has `rows` records or, by default, the noised number of real ones.
     """
     if Path(source).is_dir() and out.resolve().is_relative_to(Path(source).resolve()):
         raise UserError(f"{out} is inside {source}, so it would be read as data. Name another.")
-    data = open_private(source, options, size, labels)
-    recipe: recipes.ImageRecipe | recipes.TableRecipe = (
-        recipes.IMAGES if isinstance(data, PrivateImages) else recipes.TABLES
-    )
+    require(holdout is None or 0 < holdout < 1, "holdout", holdout, "a fraction, such as 0.2")
+    before = read_json(out / _CONFIG, "config") if (out / _CONFIG).exists() else {}
+    run, secret = (before.get(name) or secrets.token_hex(16) for name in ("run", "split"))
+    charge = ledger.Charge(run, str(out.resolve()), budget.epsilon, budget.delta, options.unit)
+    if ledger_file:
+        ledger.check(ledger_file, charge)
+    split = Holdout(holdout, secret) if holdout else None
+    data, held_out = open_private(source, options, split)
+    recipe = recipes.IMAGES if isinstance(data, PrivateImages) else recipes.TABLES
     config = {
+        "run": run,
+        "split": secret,
         "data": fingerprint(source),
-        "schema": options.schema and fingerprint(str(options.schema)),
-        "size": size,
-        "labels": labels,
-        "target": options.target,
-        "unit": options.unit,
-        # The conventions are left out, since a run that stops to ask for one must resume with it.
-        "layout": dataclasses.asdict(options.layout),
+        "ledger": ledger_file and str(ledger_file.resolve()),
+        "holdout": holdout,
+        **options.to_json(),
         **dataclasses.asdict(budget),
         "recipe": dataclasses.asdict(recipe),
     }
-    with claim(out, config, "confidential/config.json", last_output="public"):
-        work = out / "confidential"
-        journal = FileJournal(work / "journal")
+    with claim(out, config, _CONFIG, last_output="public"), ledger.spending(ledger_file, charge):
+        journal = FileJournal(out / "confidential/journal")
         measured = measure(data, recipe, budget, journal)
+        privacy = statement(budget, recipe.neighbours, measured, journal.entries())
+        privacy |= {"hidden": list(options.hide)} if options.hide else {}
+        privacy |= {"holdout": holdout} if holdout else {}
         # Named by its answers, so that a fit to lost ones is never resumed: it holds a second draw.
-        fitting = work / f"fit-{zlib.crc32(journal.entries()[-1].values.tobytes()):08x}"
-        fitting.mkdir(exist_ok=True)
-        model: Model | TableModel
-        if isinstance(recipe, recipes.TableRecipe):
-            model, _ = fit_table(measured, recipe, fitting)
-        else:
-            model, _ = fit(measured, recipe, fitting)
+        fitting = out / f"confidential/fit-{zlib.crc32(journal.entries()[-1].values.tobytes()):08x}"
+        origin = ", from a look-alike of 3D Shapes" * (source == LOOKALIKE)
+        path = publish(measured, privacy, fitting, out, rows, origin)
+    if held_out:
+        _evaluate(out / "confidential/evaluation", path, data, held_out, options)
+    return path
 
-        staged, rng = work / "staged", np.random.default_rng()
-        shutil.rmtree(staged, ignore_errors=True)
-        staged.mkdir()
-        claims = statement(budget, recipe.neighbours, measured, journal.entries())
-        published = Published.of(model, measured, claims)
-        synthetic = f"synthetic{model.domain.suffix}"
-        published.write(staged)
-        model.write_sample(staged / synthetic, rows or published.rows, rng)
-        if isinstance(model, Model) and isinstance(model.domain, ImageDomain):
-            shown = np.resize(np.arange(min(len(model.domain.classes), 10)), 100)
-            origin = ", from a look-alike of 3D Shapes" * (source == LOOKALIKE)
-            title = f"Synthetic, ε = {budget.epsilon:g}{origin}"
-            draw_grid(staged / "samples.png", *model.domain.decode(model.draw(shown, rng)), title)
-        move(staged, out / "public")
-    return out / "public" / synthetic
+
+def _evaluate(folder: Path, path: Path, data: PrivateData, parts: list, options: Options) -> None:
+    made: Table | ImageSet
+    if isinstance(data, PrivateImages):
+        made, target = open_images(str(path)), None
+    else:
+        made, target = open_table(path, layout=Layout(1, ",")), data.schema.target
+    try:
+        write_evaluation(
+            folder, parts[0], made, parts[1], target, options.unit, options.conventions
+        )
+        note(f"The evaluation is in {folder / 'report.html'}.")
+    except UserError as error:
+        note(f"Warning: the release is whole, but could not be evaluated. {error}")

@@ -1,5 +1,6 @@
 """`pearlkit synthesize` and `sample` for a DataFrame."""
 
+import secrets
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,12 +21,14 @@ from pearlkit.schema.schema import read_spec
 from pearlkit.settings import require
 from pearlkit.store.files import whole_folder
 from pearlkit.store.formats import Document
+from pearlkit.store.ledger import Charge, spending
 from pearlkit.synthesis import recipes
 from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.fitting import fit_table
 from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.private_table import PrivateTable
 from pearlkit.synthesis.published import Published
+from pearlkit.synthesis.publishing import accuracy, write_public
 from pearlkit.synthesis.statement import statement
 from pearlkit.synthesis.table_model import TableModel
 
@@ -43,6 +46,7 @@ class Synthesizer:
         unit: The column that names each row's person, if people have several rows.
         decimal, day_first: How to read 1,234 and 01/02/2024, where text leaves that open.
         target: Spend the budget on what predicts this column.
+        ledger: A file from `pearlkit ledger init`, in which each `fit` is booked first.
     """
 
     def __init__(
@@ -55,7 +59,9 @@ class Synthesizer:
         unit: str | None = None,
         decimal: str | None = None,
         day_first: bool | None = None,
+        ledger: str | Path | None = None,
     ) -> None:
+        self._ledger = None if ledger is None else Path(ledger)
         self._budget, self._target = Budget(float(epsilon), float(delta)), target
         require(decimal in (None, ".", ","), "decimal", decimal, '"." or ","')
         self._unit, self._conventions = unit, Conventions(decimal, day_first)
@@ -74,7 +80,9 @@ class Synthesizer:
         schema = Schema.from_json(self._spec, table.header)
         data = PrivateTable.read(table, schema, self._target, self._unit, self._conventions)
         recipe, journal = recipes.TABLES, pearl.MemoryJournal()
-        measured = measure(data, recipe, self._budget, journal)
+        cost = self._budget.epsilon, self._budget.delta, self._unit
+        with spending(self._ledger, Charge(secrets.token_hex(16), "(a DataFrame)", *cost)):
+            measured = measure(data, recipe, self._budget, journal)
         with tempfile.TemporaryDirectory() as folder:
             model, _ = fit_table(measured, recipe, Path(folder))
         claims = statement(self._budget, recipe.neighbours, measured, journal.entries())
@@ -104,11 +112,15 @@ class Synthesizer:
         """What `privacy.json` holds: the guarantee, and where the budget went."""
         return self._fitted().privacy
 
+    def error_bars(self) -> Document:
+        """What `accuracy.json` holds: 95% intervals for the real counts and means."""
+        return accuracy(self._fitted(), self._fitted().rows, seed=0)
+
     def save(self, folder: str | Path) -> None:
         """Write a new folder that `load` and `pearlkit sample` read. It may be published."""
         published = self._fitted()
         with whole_folder(Path(folder)) as staged:
-            published.write(staged)
+            write_public(staged, published, published.rows, seed=0)
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:

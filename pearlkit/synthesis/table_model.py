@@ -1,8 +1,9 @@
 """A fitted mixture with its schema, and its stored form."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,29 +18,40 @@ from pearlkit.store.files import whole_file
 from pearlkit.synthesis.domains import TableDomain, class_index
 from pearlkit.terminal import track
 
+ENCODER_FOLDER = "encoder"
 _MOST_ATTEMPTS = 30
+_DEALT = 20_000  # Among fewer rows, many would get their own target back.
+
+
+class Hiding(NamedTuple):
+    cells: Callable[[Rows], np.ndarray]  # Within which the target is dealt out again.
+    files: dict[str, bytes]  # Of its encoder's folder.
 
 
 @dataclasses.dataclass(frozen=True)
 class TableModel:
     domain: TableDomain
     fitted: sampling.Fitted
+    hiding: Hiding | None = None
 
     def sample(
         self, rows: int, rng: np.random.Generator, label: str | None = None
     ) -> Iterator[Rows]:
         """Blocks of rows, all with one value of the target if it is named."""
         schema, fitted = self.domain.schema, self.fitted
+        target = schema.names.index(schema.target or schema.names[0])
         if label is not None:
             cell = class_index(self.domain.classes, label)
-            target = schema.names.index(str(schema.target))
-            fitted = fitted.given(target, cell)
+            fitted = fitted if self.hiding else fitted.given(target, cell)
         # Which rows are lost to the rules is known only afterwards, so more are drawn until done.
         done, attempts = 0, 0
         while done < rows:
             wanted = rows - done if attempts == 0 else max(rows - done, 1000)
-            for block in sampling.sample(fitted, wanted, rng):
-                block = mend(schema, list(map(_rounded, schema.columns, block)), rng)
+            for block in sampling.sample(fitted, max(wanted, _DEALT * bool(self.hiding)), rng):
+                block = list(map(_rounded, schema.columns, block))
+                if self.hiding:
+                    block[target] = _dealt(block[target], self.hiding.cells(block), rng)
+                block = mend(schema, block, rng)
                 if label is not None:  # A rule may have drawn the target again.
                     block = [values[block[target] == cell] for values in block]
                 numbers = np.arange(done, min(done + len(block[0]), rows)) + 1
@@ -61,8 +73,15 @@ class TableModel:
             self.domain.write_rows(file, path, blocks)
 
     def save(self, path: Path) -> None:
-        document = {"method": "mixture", "domain": self.domain.to_json()}
+        document = {
+            "method": "mixture",
+            "domain": self.domain.to_json(),
+            "hides": bool(self.hiding),
+        }
         formats.write_arrays(path, "generator", document, formats.flatten(self.fitted))
+        for name, content in self.hiding.files.items() if self.hiding else ():
+            path.with_name(ENCODER_FOLDER).mkdir(exist_ok=True)
+            (path.with_name(ENCODER_FOLDER) / name).write_bytes(content)
 
     @classmethod
     def from_stored(
@@ -75,6 +94,13 @@ class TableModel:
             return cls(domain, sampling.Fitted(axes, chances, arrays["weights"]))
         except KeyError as error:
             raise UserError(f"{path} lacks the array {error}. Restore a copy.") from error
+
+
+def _dealt(values: np.ndarray, cells: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The values, shuffled within each cell."""
+    dealt = np.empty_like(values)
+    dealt[np.argsort(cells)] = values[np.lexsort((rng.random(len(cells)), cells))]
+    return dealt
 
 
 def _rounded(column: Column, values: np.ndarray) -> np.ndarray:

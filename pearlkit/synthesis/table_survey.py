@@ -46,7 +46,7 @@ def survey_table(
     )
     schema, cap, kept = learned.schema, 1, 1.0
     check_rules(schema)
-    forms = _forms(schema) | learned.spans
+    forms = forms_of(schema) | learned.spans
     if not any(isinstance(column, Categorical | Numeric) for column in schema.columns):
         raise UserError(
             "No column has values that enough people share to be shown at this budget. Declare "
@@ -95,7 +95,7 @@ def _survey(
     return survey, count_rows([count, *survey.measurements]).total.item()
 
 
-def _forms(schema: Schema) -> dict[str, Column]:
+def forms_of(schema: Schema) -> dict[str, Column]:
     """The schema as `pearl.tables` takes it. A column that is never measured is a constant."""
     forms: dict[str, Column] = dict.fromkeys(schema.names, 1)
     for c in schema.columns:
@@ -109,4 +109,4 @@ def _forms(schema: Schema) -> dict[str, Column]:
 def _thresholds(schema: Schema) -> tuple[bool, bool]:
     """Whether δ is needed to learn columns, and to find declared numbers' point masses."""
     undeclared = any(isinstance(column, Undeclared) for column in schema.columns)
-    return undeclared, any(map(needs_threshold, _forms(schema).values()))
+    return undeclared, any(map(needs_threshold, forms_of(schema).values()))

@@ -33,7 +33,11 @@ def test_the_column_and_the_rows_that_differ_are_named(compared, tmp_path):
     a, b = VISITS[:400], VISITS[400:].copy()
     b.loc[b.index[:150], "weight"] = "?"
     found = compared(a, b[b.columns[::-1]], "--unit", "patient_id", "--out", tmp_path / "out")
-    assert (found["p_value"], found["different"], found["left_out"]) == (0.005, True, ["notes"])
+    assert (found["p_value"], found["different"], found["left_out"]) == (
+        0.005,
+        True,
+        ["patient_id", "notes"],
+    )
     assert (found["columns"][0]["column"], found["columns"][0]["widest_gap"]["bin"]) == (
         "weight",
         "?",

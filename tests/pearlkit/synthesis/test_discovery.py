@@ -95,6 +95,11 @@ def test_rare_values_become_one_category_whose_share_is_stated():
     assert found.findings["suppressed_share"]["job"] == pytest.approx(0.25, abs=0.03)
 
 
+def test_a_column_of_zeros_and_ones_gets_no_twos():
+    axis = measured({"ill": np.arange(N) % 2, "sex": SEXES}).answers.axes[0]
+    assert axis.edges[:-1][axis.counts > 0].tolist() == [0, 1]
+
+
 def test_a_thin_tail_beside_zeros_survives():
     costs = np.where(np.arange(N) < 0.03 * N, AMOUNTS**1.5, 0).round()
     axis = measured({"cost": costs, "sex": SEXES}).answers.axes[0]

@@ -1,17 +1,20 @@
 import json
+import math
+import re
 import shutil
 
 import jax
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import pearl
 from pearl.privacy.noise import ExactNoise
 from pearlkit.cli import main
 from pearlkit.schema import count_invalid, read_schema
 from pearlkit.store.formats import read_arrays
-from pearlkit.synthesis import release
+from pearlkit.synthesis import publishing
 
 pytestmark = pytest.mark.usefixtures("quick_recipes")
 
@@ -47,6 +50,7 @@ def test_a_table_keeps_its_form_and_its_relations(clinic, released, assert_spent
 def test_public_holds_no_path_hash_or_exact_count(clinic, released, contents):
     public = contents(released / "public")
     names = {"synthetic.csv", "privacy.json", "generator.safetensors", "measurements.safetensors"}
+    names |= {"statement.html", "accuracy.html", "accuracy.json"}
     assert {path.name for path in public} == names
     fingerprint = json.loads((released / "confidential/config.json").read_text())["data"]
     for secret in (clinic.name, released.name, "train.csv", fingerprint):
@@ -89,18 +93,24 @@ def test_an_interrupted_release_resumes_without_new_noise(
     def interrupt(*_):
         raise KeyboardInterrupt
 
+    ledger = ("--ledger", tmp_path / "ledger.json")
+    cli("ledger", "init", ledger[1], "--epsilon", 5)
     out, changed = tmp_path / "out", shutil.copytree(clinic, tmp_path / "changed")
     read(clinic / "train.csv.gz")[1:].to_csv(changed / "train.csv.gz", index=False)
     with monkeypatch.context() as patch:
-        patch.setattr(release, "move", interrupt)
-        assert cli(*command(clinic, out))[0] == 130
+        patch.setattr(publishing, "move", interrupt)
+        assert cli(*command(clinic, out, *ledger))[0] == 130
     assert not (out / "public").exists()
     journal = contents(out / "confidential/journal")
     stored = read_arrays(out / "confidential/staged/measurements.safetensors", "measurements")
 
-    assert "differs in data" in cli(*command(changed, out))[2]
-    assert "differs in epsilon" in cli(*command(clinic, out, "--epsilon", 5))[2]
-    assert cli(*command(clinic, out, "--rows", 77))[0] == 0
+    assert "differs in data" in cli(*command(changed, out, *ledger))[2]
+    assert "differs in epsilon" in cli(*command(clinic, out, *ledger, "--epsilon", 1))[2]
+    assert "differs in ledger" in cli(*command(clinic, out))[2]
+    assert "has 2 left" in cli(*command(clinic, tmp_path / "other", *ledger))[2]
+    assert not (tmp_path / "other").exists()
+    assert cli(*command(clinic, out, *ledger, "--rows", 77))[0] == 0
+    assert "epsilon 3 of 5" in cli("ledger", "show", ledger[1])[1]
     assert contents(out / "confidential/journal") == journal
     np.testing.assert_equal(
         read_arrays(out / "public/measurements.safetensors", "measurements"), stored
@@ -120,6 +130,11 @@ def test_an_interrupted_release_resumes_without_new_noise(
         (["--rows", "0"], "1 or more"),
         (["--schema", "missing.json"], "missing.json"),
         (["--target", "il"], "Did you mean 'ill'?"),
+        (["--hide", "wart"], "Did you mean 'ward'?"),
+        (["--hide", "ill"], "is the target"),
+        (["--holdout", "20"], "a fraction"),
+        (["--ledger", "missing.json"], "no ledger"),
+        (["--dry-run"], "--rows"),
         (["--size", "8"], "are for images"),
         (["--labels", "a,b"], "are for images"),
         (["--epsilom", "1"], "unrecognized"),
@@ -152,3 +167,48 @@ def test_a_table_can_be_sampled_for_one_value_of_its_target(released, tmp_path, 
     table = read(tmp_path / "a.csv")
     assert (set(table.ill), len(table)) == ({"yes"}, 200)
     assert table.age.astype(int).mean() == pytest.approx(70, abs=8)
+
+
+def test_a_refit_needs_only_public_and_keeps_the_guarantee(released, tmp_path, cli):
+    shared = shutil.copytree(released / "public", tmp_path / "shared")
+    assert cli("refit", shared, "--out", tmp_path / "new")[0] == 0
+    new = tmp_path / "new/public"
+    assert (new / "privacy.json").read_bytes() == (shared / "privacy.json").read_bytes()
+    stored = (
+        read_arrays(each / "measurements.safetensors", "measurements") for each in (new, shared)
+    )
+    np.testing.assert_equal(*stored)
+    assert (new / "generator.safetensors").read_bytes() != (
+        shared / "generator.safetensors"
+    ).read_bytes()
+    table = read(new / "synthetic.csv")
+    np.testing.assert_allclose(table.age.astype(int).groupby(table.ill).mean(), [35, 70], atol=2.5)
+
+
+def test_the_error_bars_stand_beside_the_very_table_that_was_written(released):
+    bars, table = (
+        json.loads((released / "public/accuracy.json").read_text()),
+        read(released / "public/synthetic.csv"),
+    )
+    counts = {each["values"][0]: each["synthetic"] for each in bars["columns"]["ward"]["counts"]}
+    assert counts == pytest.approx(table.ward.value_counts().to_dict(), abs=1)
+    assert bars["columns"]["age"]["mean"]["synthetic"] == pytest.approx(
+        table.age.astype(int).mean()
+    )
+    assert any({"age", "ill"} <= set(each["columns"]) for each in bars["measured"])
+
+
+def test_the_statement_gives_the_odds_that_follow_from_the_book(released):
+    page = (released / "public/statement.html").read_text()
+    right = 100 * stats.norm.cdf(pearl.gaussian_mu(3, 0.9e-6) / 2)
+    assert ("May be published" in page, "at most 20.1 times" in page) == (True, True)
+    assert f"right at most {math.ceil(10 * right) / 10:g}%" in page
+    assert sum(map(float, re.findall(r"<td>([\d.]+)%", page))) == pytest.approx(100, abs=0.3)
+
+
+def test_a_dry_run_needs_no_data_and_writes_nothing(clinic, tmp_path, cli):
+    words = ("synthesize", "absent.csv", "--schema", clinic / "domain.json", "--epsilon", 2)
+    status, out, _ = cli(*words, "--rows", 6000, "--out", tmp_path / "out", "--dry-run")
+    errors = [float(each) for each in re.findall(r"([\d.]+)%$", out, re.M)]
+    assert (status, len(errors), list(tmp_path.iterdir())) == (0, 6, [])
+    assert errors == sorted(set(errors), reverse=True)

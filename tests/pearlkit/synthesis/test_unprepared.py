@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 
 from pearlkit.cli import main
+from pearlkit.io.tables import frame_table
 from pearlkit.io.visits import visits
+from pearlkit.synthesis.holdout import Holdout
 
 pytestmark = pytest.mark.usefixtures("quick_recipes")
 
@@ -34,7 +36,7 @@ def public(real, quick_recipes, tmp_path_factory):
     (folder / "visits.csv").write_text(text, "utf-16")
     (folder / "rules.json").write_text(json.dumps({"rules": RULES}))
     words = ["synthesize", folder / "visits.csv", "--epsilon", 8, "--unit", "patient_id"]
-    words += ["--schema", folder / "rules.json", "--out", folder / "out"]
+    words += ["--schema", folder / "rules.json", "--out", folder / "out", "--holdout", 0.2]
     assert main(list(map(str, words))) == 0
     return folder / "out/public"
 
@@ -101,3 +103,20 @@ def test_a_file_with_next_to_nothing_is_explained(tmp_path, cli, text, message):
     assert status == 2
     assert any(part in error for part in [*message.split("|"), "No column has"])
     assert not (tmp_path / "o/public").exists()
+
+
+def test_held_out_people_are_not_measured_and_judge_the_result(real, public):
+    found = json.loads((public.parent / "confidential/evaluation/evaluation.json").read_text())
+    assert (found["useful"], found["copies_rows"]) == (True, False)
+    assert found["rows"]["real"] + found["rows"]["held_out"] == len(real)
+    assert found["rows"]["held_out"] / len(real) == pytest.approx(0.2, abs=0.03)
+    assert found["rows"]["synthetic"] < found["rows"]["real"] + 100
+
+
+def test_a_holdout_splits_people_and_does_so_again(real):
+    holdout, table = Holdout(0.3, "ab" * 16), frame_table(real)
+    kept, held, again = (
+        set(pd.concat(holdout.of_table(table, "patient_id", side).batches(size)).patient_id)
+        for side, size in ((False, 999), (True, 999), (True, 5000))
+    )
+    assert (kept & held, kept | held, again) == (set(), set(real.patient_id), held)

@@ -1,0 +1,164 @@
+"""What each command does with its arguments. Each imports its work only when it is run."""
+
+import argparse
+import dataclasses
+import json
+from typing import TYPE_CHECKING
+
+from pearlkit.defaults import DECIMAL_MARKS, LEDGER_DELTA
+from pearlkit.errors import UserError
+
+if TYPE_CHECKING:
+    from pearlkit.io.header import Layout
+    from pearlkit.schema.notation import Conventions
+    from pearlkit.synthesis.private import Options
+
+
+def run_synthesize(arguments: argparse.Namespace) -> None:
+    if arguments.dry_run:
+        _forecast(arguments)
+        return
+    if arguments.out is None:
+        raise UserError("Name a folder for the release with --out.")
+    from pearlkit.synthesis.release import Budget, synthesize
+
+    budget, out = Budget(arguments.epsilon, arguments.delta), arguments.out
+    more = {name: vars(arguments)[name] for name in ("hide", "size", "labels")}
+    options = dataclasses.replace(_table_options(arguments), **more)
+    path = synthesize(
+        arguments.data, budget, out, options, arguments.rows, arguments.holdout, arguments.ledger
+    )
+    each = "record" if arguments.unit is None else "person"
+    print(f"Wrote {path}, at epsilon = {budget.epsilon:g} and delta = {budget.delta:g} per {each}.")
+    print(f"{path.parent} may be published. Keep {out / 'confidential'} to yourself.")
+
+
+def _forecast(arguments: argparse.Namespace) -> None:
+    if arguments.schema is None or arguments.rows is None:
+        raise UserError("--dry-run reads no data, so it needs --schema, and --rows as your guess.")
+    from pearlkit.reports.forecast import summary
+    from pearlkit.schema import read_schema
+    from pearlkit.synthesis.forecast import Budget, forecasts
+
+    budget = Budget(arguments.epsilon, arguments.delta)
+    print(summary(forecasts(read_schema(arguments.schema), arguments.rows, budget), arguments.rows))
+
+
+def run_refit(arguments: argparse.Namespace) -> None:
+    from pearlkit.synthesis.publishing import refit
+
+    print(f"Wrote {refit(arguments.release, arguments.out, arguments.rows)}, at no further cost.")
+
+
+def run_ledger(arguments: argparse.Namespace) -> None:
+    from pearlkit.reports.ledger import summary
+    from pearlkit.store import ledger
+    from pearlkit.synthesis.budget import Budget
+
+    if arguments.action == "init":
+        if arguments.epsilon is None:
+            raise UserError("A ledger needs its limit. Add --epsilon.")
+        limit = Budget(
+            arguments.epsilon, LEDGER_DELTA if arguments.delta is None else arguments.delta
+        )
+        ledger.create(arguments.file, limit.epsilon, limit.delta)
+    elif (arguments.epsilon, arguments.delta) != (None, None):
+        raise UserError("A ledger's limits are set once, by `init`. Leave out those flags.")
+    print(summary(ledger.read(arguments.file)))
+
+
+def run_evaluate(arguments: argparse.Namespace) -> None:
+    from pearlkit.evaluation.files import evaluate
+    from pearlkit.reports.evaluation import summary
+
+    sources = arguments.real, arguments.synthetic, arguments.holdout
+    roles = arguments.schema, arguments.target, arguments.unit
+    findings = evaluate(sources, arguments.out, *roles, _layout(arguments), _conventions(arguments))
+    where = f"The page is {arguments.out / 'report.html'}. It is confidential."
+    print(json.dumps(findings, indent=2) if arguments.json else f"{summary(findings)}\n\n{where}")
+
+
+def run_sample(arguments: argparse.Namespace) -> None:
+    from pearlkit.synthesis.sampling import sample
+
+    sample(arguments.release, arguments.rows, arguments.out, arguments.seed, arguments.label)
+    print(f"Wrote {arguments.rows:,} rows to {arguments.out}.")
+
+
+def run_schema(arguments: argparse.Namespace) -> None:
+    from pearlkit.synthesis.draft import write_draft
+
+    write_draft(arguments.data, _table_options(arguments), arguments.out)
+    print(
+        f"Wrote {arguments.out}. It holds real values and is NOT private. Its top says what to do."
+    )
+
+
+def run_example(arguments: argparse.Namespace) -> None:
+    from pearlkit.io.visits import visits
+    from pearlkit.io.writing import table_suffix, write_table
+    from pearlkit.store.files import require_new, whole_file
+
+    require_new(arguments.out)
+    with whole_file(arguments.out) as file:
+        write_table(file, [visits(arguments.patients)], table_suffix(arguments.out))
+    print(f"Wrote {arguments.out}. Its people are made up. Try it with --unit patient_id.")
+
+
+def run_hide(arguments: argparse.Namespace) -> None:
+    from pearlkit.hiding import files
+    from pearlkit.reports.hiding import summary
+
+    given = {name: vars(arguments)[name] for name in ("max_leak", "fairness", "cells", "seed")}
+    options = files.Options(**{name: value for name, value in given.items() if value is not None})
+    columns = arguments.target, arguments.sensitive, arguments.unit
+    print(summary(files.hide(arguments.data, *columns, options, arguments.out, _layout(arguments))))
+    print(f"\nThe encoder, the audit and its page are in {arguments.out}.")
+
+
+def run_transform(arguments: argparse.Namespace) -> None:
+    from pearlkit.hiding.files import transform
+
+    transform(arguments.encoder, arguments.data, arguments.out, _layout(arguments))
+    print(f"Wrote {arguments.out}.")
+
+
+def run_test(arguments: argparse.Namespace) -> None:
+    from pearlkit.comparison.files import compare_files
+    from pearlkit.reports.comparison import summary
+
+    reading = arguments.unit, _layout(arguments), _conventions(arguments)
+    running = arguments.permutations, arguments.seed, arguments.out
+    findings = compare_files((arguments.a, arguments.b), *reading, *running)
+    print(json.dumps(findings, indent=2) if arguments.json else summary(findings))
+
+
+def run_experiment(argv: list[str]) -> None:
+    from pearlkit.cli.config_flags import parse
+
+    config, workdir = parse(argv)
+
+    from pearlkit.experiments import run
+
+    print(run(config, workdir))
+    print(f"\nResults and figures are in {workdir}.")
+
+
+def _layout(arguments: argparse.Namespace) -> "Layout":
+    from pearlkit.io.header import Layout
+
+    return Layout(arguments.header_row, arguments.separator, arguments.sheet)
+
+
+def _conventions(arguments: argparse.Namespace) -> "Conventions":
+    from pearlkit.schema.notation import Conventions
+
+    day_first = arguments.dates and arguments.dates == "day-first"
+    return Conventions(DECIMAL_MARKS.get(arguments.decimal), day_first)
+
+
+def _table_options(arguments: argparse.Namespace) -> "Options":
+    from pearlkit.synthesis.private import Options
+
+    schema, target, unit = map(vars(arguments).get, ("schema", "target", "unit"))
+    return Options(schema, target, unit, _layout(arguments), _conventions(arguments))

@@ -1,0 +1,205 @@
+"""A synthetic table from any tool, beside held-out real rows and independently shuffled columns."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from pearlkit.comparison.columns import Column, Pooled
+from pearlkit.comparison.samples import Sample
+from pearlkit.comparison.vectors import binned, encode
+from pearlkit.errors import UserError, suggest
+from pearlkit.evaluation import copies, judging, relations
+from pearlkit.evaluation.judging import FRESH, JUDGED, SHUFFLED, SYNTHETIC, Evaluation
+from pearlkit.evaluation.relations import Shares
+from pearlkit.evaluation.utility import taught_auc
+from pearlkit.store.formats import Document
+
+_MOST_ROWS, _TRAINING_ROWS, _MOST_VALUES = 100_000, 20_000, 2**26
+_MOST_MEAN, _MOST_WORST = 0.05, 0.5  # Columns' distances, beyond those of held-out rows.
+_SMALLEST_GROUP = 30
+
+Tables = Mapping[str, np.ndarray]  # Each is (n, d): for every cell, the pooled row that it is from.
+
+
+class Exhibits(NamedTuple):
+    names: list[str]
+    bins: list[list[str]]
+    shares: dict[str, Shares]  # With "real".
+
+
+def evaluate_table(
+    pooled: Pooled, target: str | None, ignored: tuple[str, ...], rng: np.random.Generator
+) -> Evaluation:
+    """`pooled` has the real table, the synthetic one and any held-out one, in that order."""
+    columns, names = pooled.columns, [column.name for column in pooled.columns]
+    if target is not None and target not in names:
+        raise UserError(f"The target {target!r} is not a column of values.{suggest(target, names)}")
+    people = np.arange(len(pooled.sources)) if pooled.people is None else pooled.people
+    whole, made, fresh = (rng.permutation(np.flatnonzero(pooled.sources == i)) for i in range(3))
+    real, limits = whole, []
+    if not (held_out := len(fresh) > 0):
+        aside = judging.set_aside(people[whole], rng)
+        real, fresh, limits = whole[~aside], whole[aside], [judging.NO_HOLDOUT]
+    judging.check_sizes({"real": len(real), "synthetic": len(made), "held-out": len(fresh)})
+    rows = {"real": real, SYNTHETIC: made, FRESH: fresh}
+    tables = {name: np.tile(own[:_MOST_ROWS, None], len(names)) for name, own in rows.items()}
+    tables[SHUFFLED] = rng.permuted(tables["real"], axis=0)
+
+    exhibits = _exhibits(columns, tables, rng)
+    findings = _fidelity(exhibits, len(real))
+    scores = None if target is None else _scores(columns, tables, names.index(target), ignored)
+    limits += ["No --target was given, so no model was trained."] * (target is None)
+    tested, comparison = judging.tests(_samples(pooled, tables, people), rng)
+    faults = _column_faults(findings["columns"]) + judging.faults(
+        findings["relations_kept"], scores
+    )
+    findings = {
+        "useful": not faults,
+        **_copying(columns, tables, whole, made, people, held_out),
+        "faults": faults,
+        "limits": limits,
+        "rows": {"real": len(whole), SYNTHETIC: len(made), FRESH: len(fresh) * held_out},
+        "real_identifiers": {each.name: _shared(each, whole, made) for each in pooled.left_out},
+        "auc": scores and {"target": target, **scores},
+        **findings,
+        "test": tested,
+    }
+    return Evaluation(findings, comparison, exhibits)
+
+
+def _exhibits(columns: list[Column], tables: Tables, rng: np.random.Generator) -> Exhibits:
+    codes, bins = zip(*map(binned, columns), strict=True)
+    cells, sizes = np.column_stack(codes), np.array(list(map(len, bins)))
+    # Equally many rows of each, or the smallest would look the worst by chance alone.
+    size = min(len(tables[name]) for name in JUDGED)
+    cut = {name: own if name == "real" else own[:size] for name, own in tables.items()}
+    shares = {
+        name: Shares.of(np.take_along_axis(cells, own, 0), sizes) for name, own in cut.items()
+    }
+    return Exhibits([column.name for column in columns], list(bins), shares)
+
+
+def _fidelity(exhibits: Exhibits, rows: int) -> Document:
+    names, bins, shares = exhibits
+    real, apart = shares["real"], ~np.eye(len(names), dtype=bool)
+    distances = {name: relations.distances(real, shares[name]) for name in JUDGED}
+    groups = {name: relations.subgroup_distances(real, shares[name]) for name in JUDGED}
+    large = np.flatnonzero((real.single * rows >= _SMALLEST_GROUP) & (real.single >= 0.005))
+    worst = large[np.argsort((groups[FRESH] - groups[SYNTHETIC])[large])[:10]]
+    labels = [label for own in bins for label in own]
+    return {
+        "relations_kept": relations.share_kept(*(shares[n].dependence for n in ("real", *JUDGED))),
+        "column_distance": {name: own.diagonal().mean() for name, own in distances.items()},
+        "pair_distance": {
+            n: own[apart].sum() / max(apart.sum(), 1) for n, own in distances.items()
+        },
+        "columns": {
+            column: {name: own[j, j] for name, own in distances.items()}
+            for j, column in enumerate(names)
+        },
+        "worst_subgroups": [
+            {"column": names[real.owners[i]], "value": labels[i], "share": real.single[i]}
+            | {name: float(own[i]) for name, own in groups.items()}
+            for i in worst
+        ],
+    }
+
+
+def _column_faults(columns: Document) -> list[str]:
+    excess = {name: own[SYNTHETIC] - own[FRESH] for name, own in columns.items()}
+    worst, mean = max(excess, key=excess.__getitem__), np.mean(list(excess.values()))
+    if mean <= _MOST_MEAN and excess[worst] <= _MOST_WORST:
+        return []
+    return [f"It misplaces {mean:.0%} of a column's cells, and {excess[worst]:.0%} in {worst!r}."]
+
+
+def _scores(
+    columns: list[Column], tables: Tables, target: int, ignored: tuple[str, ...]
+) -> Document:
+    """The AUC on the held-out rows, of boosting that has learned from each other table."""
+    used = [j for j, column in enumerate(columns) if j != target and column.name not in ignored]
+    parts = [(j, columns[j].numbers, False) for j in used if (columns[j].codes < 0).any()]
+    parts += [(j, columns[j].codes.clip(max=60) + 1, True) for j in used if len(columns[j].words)]
+    if not parts:
+        raise UserError("There is no other column from which to predict the target.")
+    classes = binned(columns[target], 8)[0]
+
+    def labelled(name: str) -> tuple[np.ndarray, np.ndarray]:
+        own = tables[name][:_TRAINING_ROWS]
+        x = np.column_stack([values[own[:, j]] for j, values, _ in parts])
+        return np.nan_to_num(x, nan=-1e300), classes[own[:, target]]
+
+    kinds = [words for *_, words in parts]
+    model = HistGradientBoostingClassifier(
+        max_iter=60, categorical_features=kinds, early_stopping=False, random_state=0
+    )
+    return {
+        n: taught_auc(model, *labelled(n), *labelled(FRESH)) for n in ("real", SYNTHETIC, SHUFFLED)
+    }
+
+
+def _taken(columns: list[Column], *tables: np.ndarray) -> list[Column]:
+    return list(map(Column.take, columns, np.concatenate(tables).T))
+
+
+def _samples(pooled: Pooled, tables: Tables, people: np.ndarray) -> dict[str, Sample]:
+    """One row of each person, so that rows are independent. One shape needs one compilation."""
+    single = dict(tables)
+    for name in ("real", FRESH):
+        firsts = np.unique(people[tables[name][:, 0]], return_index=True)[1]
+        single[name] = tables[name][np.sort(firsts)]
+    size, samples = min(judging.TEST_ROWS, *map(len, single.values())), {}
+    for name in JUDGED:
+        both = single["real"][:size], single[name][:size]
+        taken = _taken(pooled.columns, *both)
+        vectors, owners = encode(taken)
+        rows = np.concatenate(both)[:, 0]
+        places = rows - np.searchsorted(pooled.sources, pooled.sources[rows])
+        samples[name] = Sample(vectors, np.arange(2 * size) >= size, places, None, taken, owners)
+    return samples
+
+
+def _copying(
+    columns: list[Column],
+    tables: Tables,
+    real: np.ndarray,
+    made: np.ndarray,
+    people: np.ndarray,
+    held_out: bool,
+) -> Document:
+    """Exact copies are sought in every row, and near ones in a part."""
+
+    def hashes(table: np.ndarray) -> np.ndarray:
+        cells = (each for c in _taken(columns, table) for each in (c.numbers + 0.0, c.codes))
+        return pd.util.hash_pandas_object(
+            pd.DataFrame(dict(enumerate(cells))), index=False
+        ).to_numpy()
+
+    def table_of(rows: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(rows[:, None], (len(rows), len(columns)))
+
+    known, own = hashes(table_of(real)), {name: name == FRESH and not held_out for name in JUDGED}
+    every = {**tables, SYNTHETIC: table_of(made)}
+    exact = {n: copies.exact_copies(hashes(every[n]), known, people[real], own[n]) for n in JUDGED}
+
+    real = real[: _MOST_VALUES // sum(min(len(column.words), 32) + 1 for column in columns)]
+    queries = [tables[name][: judging.QUERIES] for name in JUDGED]
+    vectors, _ = encode(_taken(columns, *queries, table_of(real)))
+    *parts, known = np.split(vectors, np.cumsum(list(map(len, queries))))
+    near = {
+        name: copies.nearest(
+            x, known, people[real], people[rows[:, 0]] if own[name] else None
+        ).copies
+        for name, x, rows in zip(JUDGED, parts, queries, strict=True)
+    }
+    return judging.copying({"exact": exact, "near": near})
+
+
+def _shared(column: Column, real: np.ndarray, made: np.ndarray) -> int:
+    """How many synthetic cells of an identifier or of free text are real ones."""
+    filled = np.append(column.words != "", False)[column.codes[made]]
+    words = filled & np.isin(column.codes[made], column.codes[real])
+    return int((words | np.isin(column.numbers[made], column.numbers[real])).sum())

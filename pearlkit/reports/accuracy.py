@@ -1,0 +1,61 @@
+"""A release's error bars as a page. It is made from accuracy.json alone."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from pearlkit.errors import listed
+from pearlkit.reports.pages import Block, Grid, Heading, write_page
+from pearlkit.store.formats import Document
+
+
+def write_accuracy(path: Path, bars: Document) -> None:
+    blocks: list[Block] = [
+        "Each range holds the real table's figure with 95% confidence. It allows for the privacy "
+        "noise, and not for the real table being a sample. It is about the rows that were used: "
+        "after any cap on a person's rows, with numbers clipped to their bounds and rare values "
+        f"merged. Counts are out of about {bars['rows']:,} rows.",
+        *_relations(bars),
+    ]
+    for name, column in bars["columns"].items():
+        rows = [_row(_name(each), each) for each in column["counts"]]
+        rows += [_row("The mean", column["mean"])] if column.get("mean") else []
+        blocks += [Heading(name), Grid(["Value", "Synthetic", "The real one lies in"], rows)]
+    write_page(path, "How far the synthetic table can be trusted", blocks, publishable=True)
+
+
+def _relations(bars: Document) -> list[Block]:
+    partners: dict[str, set[str]] = defaultdict(set)
+    for each in bars["measured"]:
+        for name in each["columns"]:
+            partners[name] |= set(each["columns"]) - {name}
+    rows = [
+        [name, listed(sorted(partners[name]), 12, str) or "nothing"] for name in bars["columns"]
+    ]
+    pairs = len(rows) * (len(rows) - 1) // 2
+    text = f"Of {pairs:,} pairs of columns, {pairs - len(bars['unmeasured']):,} were measured"
+    if bars["measured"]:
+        margin = max(each["margin"] for each in bars["measured"])
+        text += f", in tables whose counts are each good to ±{margin:,.0f}"
+    return [
+        Heading("Which relations were measured"),
+        f"{text}. Any other relation follows from those, or was lost: draw no conclusion from it, "
+        "nor from its absence. accuracy.json lists both kinds.",
+        Grid(["Column", "Was measured together with"], rows),
+    ]
+
+
+def _name(count: Document) -> str:
+    if "values" in count:
+        return listed(count["values"], 3, lambda value: value or "(blank)")
+    return " to ".join(dict.fromkeys(_figure(count[end]) for end in ("from", "to")))
+
+
+def _row(name: str, figures: Document) -> list[str]:
+    made, low, high = (_figure(figures[key]) for key in ("synthetic", "low", "high"))
+    return [name, made, f"{low} to {high}"]
+
+
+def _figure(value: float | str) -> str:
+    if isinstance(value, str):
+        return value
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 12):.4g}"

@@ -1,0 +1,87 @@
+"""The guarantee on one page, in plain words. It is made from privacy.json alone."""
+
+import math
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from scipy.stats import norm
+
+from pearlkit.errors import listed
+from pearlkit.reports.pages import Block, Grid, Heading, Points, write_page
+from pearlkit.store.formats import Document
+
+_PURPOSES = {  # The first pattern that fits a query's name counts.
+    r"rows.*|class counts": "Counting people, rows and classes",
+    r"column .*\), (grid \d|point masses)|column .*\)": "Measuring each column",
+    r"column .*": "Learning the columns' types and values",
+    r"choice \d+": "Choosing which relations to measure",
+    r"marginal .*": "Measuring relations between columns",
+    r".*": "Measuring what the images look like",
+}
+_NOT_PROMISED = [
+    "What is true of large groups is meant to show, and may be applied to anyone.",
+    "Each further release about these people adds its own ε. A ledger keeps the total.",
+    "A synthetic record may match a real one by chance. That does not show who took part.",
+    "The data is approximate, and least accurate for small groups.",
+    "Only this folder is covered: not the real data, the terminal or the folder confidential/.",
+]
+
+
+def write_statement(path: Path, privacy: Document) -> None:
+    blocks: list[Block] = [Heading("Who is protected"), _who(privacy)]
+    blocks += [Heading("How strongly"), *_odds(privacy)]
+    blocks += [Heading("Where the budget went"), _spending(privacy["queries"])]
+    blocks += [Heading("What was taken as public"), Points(_public(privacy))]
+    blocks += [Heading("What is not promised"), Points(_NOT_PROMISED)]
+    write_page(path, "Privacy statement", blocks, publishable=True)
+
+
+def _who(privacy: Document) -> str:
+    if unit := privacy.get("unit"):
+        return (
+            f"Each person, named by the column {unit['column']!r}, with all their rows together. "
+            f"At most {unit['most_rows']} of a person's rows were used. {unit['output']}"
+        )
+    return (
+        "Each record: one row, or one image. No column was named as identifying people, so a "
+        "person who has several records is protected less."
+    )
+
+
+def _odds(privacy: Document) -> list[Block]:
+    epsilon, delta, mu = (privacy[name] for name in ("epsilon", "delta", "mu"))
+    slack = sum(query["threshold_delta"] for query in privacy["queries"])
+    factor = f"{math.exp(epsilon):,.1f}" if epsilon < 20 else "billions of"
+
+    def at_most(chance: float) -> str:
+        return f"{min(math.ceil(1000 * (chance + slack)), 1000) / 10:g}%"
+
+    return [
+        f"The release is differentially private, with ε = {epsilon:g} and δ = {delta:g}. Take an "
+        "attacker who knows everyone else's data, and wants to learn whether yours was used.",
+        Points(
+            [
+                f"Their odds can grow at most {factor} times, but for a chance of about δ.",
+                f"From even odds, they are right at most {at_most(norm.cdf(mu / 2))} of the time.",
+                "If they wrongly accuse 1% of those who were not in the data, they find at most "
+                f"{at_most(norm.cdf(norm.ppf(0.01) + mu))} of those who were.",
+            ]
+        ),
+    ]
+
+
+def _spending(queries: list[Document]) -> Grid:
+    shares = defaultdict(list)
+    for query in queries:
+        fits = (text for form, text in _PURPOSES.items() if re.fullmatch(form, query["name"], re.S))
+        shares[next(fits)].append(query["share"])
+    rows = [[text, str(len(own)), f"{sum(own):.1%}"] for text, own in shares.items()]
+    return Grid(["Purpose", "Noised queries", "Share"], rows)
+
+
+def _public(privacy: Document) -> list[str]:
+    points = list(privacy["taken_as_public"])
+    if declared := privacy.get("declared"):
+        points.append(f"The schema declared {listed(declared, 15)}. privacy.json has the details.")
+    return points
