@@ -62,6 +62,18 @@ def beyond_cliffs(z: np.ndarray) -> np.ndarray:
     return beyond
 
 
+def far_guesses(counts: np.ndarray, edges: np.ndarray, sigma: float) -> np.ndarray:
+    """The outer cells that lie far from the bulk and whose rows, all told, noise would hide.
+
+    >>> far_guesses(np.array([500.0, 500, 3, 1]), np.array([0.0, 50, 100, 500, 999]), 20).tolist()
+    [False, False, False, True]
+    """
+    shares = np.append(0, counts.cumsum()) / counts.sum()
+    low, middle, high = np.interp([0.01, 0.5, 0.99], shares, edges)
+    above = (edges[:-1] > 3 * high - 2 * middle) & (counts[::-1].cumsum()[::-1] < 0.5 * sigma)
+    return above | (edges[1:] < 3 * low - 2 * middle) & (counts.cumsum() < 0.5 * sigma)
+
+
 def number_counts(
     histograms: Sequence[Measurement], widths: np.ndarray, smooth: np.ndarray
 ) -> np.ndarray:

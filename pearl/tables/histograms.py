@@ -12,7 +12,13 @@ from pearl.queries import Measurement
 from pearl.tables import bins
 from pearl.tables.axes import Axis, category_axis, number_axis
 from pearl.tables.bins import Range
-from pearl.tables.denoising import beyond_cliffs, category_counts, number_counts, spikes
+from pearl.tables.denoising import (
+    beyond_cliffs,
+    category_counts,
+    far_guesses,
+    number_counts,
+    spikes,
+)
 
 Column = int | Range  # A number of categories, or a range of numbers.
 
@@ -113,6 +119,8 @@ def _numbers(
     if span.enumerable:
         counts[: len(widths)] *= ~beyond_cliffs(last.total[: len(widths)] / last.sigma)
     sigma = min(each.sigma for each in known[1:])
+    if span.sketch:  # Its bounds are powers of ten, and would allow an age of 900.
+        counts[: len(widths)] *= ~far_guesses(counts[: len(widths)], edges, sigma)
     return Histograms(number_axis(counts, edges, sigma), histograms)
 
 

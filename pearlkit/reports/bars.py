@@ -15,7 +15,7 @@ def draw_bars(
     height = 0.85 + 0.2 * max(len(bins), 3)
     with figure(path, 3.4, height, shortened(title, 36), layout=None) as canvas:
         # Placed by hand, since a layout engine would double the time of a wide report.
-        axes = canvas.add_axes((0.42, 0.5 / height, 0.53, 1 - 0.85 / height))
+        axes = canvas.add_axes((0.47, 0.5 / height, 0.48, 1 - 0.85 / height))
         thickness = 0.8 / len(shares)
         for i, (name, own) in enumerate(shares.items()):
             places = np.arange(len(bins)) - 0.4 + thickness * (i + 0.5)

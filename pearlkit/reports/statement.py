@@ -52,7 +52,7 @@ def _who(privacy: Document) -> str:
 def _odds(privacy: Document) -> list[Block]:
     epsilon, delta, mu = (privacy[name] for name in ("epsilon", "delta", "mu"))
     slack = sum(query["threshold_delta"] for query in privacy["queries"])
-    factor = f"{math.exp(epsilon):,.1f}" if epsilon < 20 else "billions of"
+    factor = f"{math.ceil(10 * math.exp(epsilon)) / 10:,.1f}" if epsilon < 20 else "billions of"
 
     def at_most(chance: float) -> str:
         return f"{min(math.ceil(1000 * (chance + slack)), 1000) / 10:g}%"

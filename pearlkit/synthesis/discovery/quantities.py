@@ -17,7 +17,7 @@ from pearlkit.synthesis.discovery.probe import Probe
 
 _SIZES_PART, _VALUES_PART, _WORDS_PART = 0.3, 0.45, 0.1
 _MOST_ATOMS = 200
-_PLAIN, _FAINT = 4.5, 2.0  # In σ.
+_PLAIN, _FAINT = 4.5, 2.5  # In σ.
 _CLEAR = 15  # So many σ of numbers can be placed, even if they spread over several powers of ten.
 
 
@@ -68,19 +68,21 @@ def describe(
     # The few cells that are neither count as a label, or else as an ordinary number.
     usual = spell_column(column, edges[[counts.argmax()]].clip(low, high))[0].as_py()
     column = dataclasses.replace(column, other=OTHER if unnamed else (*column.labels, usual)[0])
-    cuts = _cuts(edges, counts / sizes.sigma, dated=bool(style.date))
+    cuts = tuple(edges) if thin else _cuts(edges, counts / sizes.sigma, dated=bool(style.date))
     sketch = bins.Sketch(edges, sizes.total / probe.people, sizes.sigma / probe.people)
     labels = len(column.labels)
     return column, bins.Range(low, high, style.integer, labels, tuple(atoms), cuts, sketch)
 
 
 def _cuts(edges: np.ndarray, z: np.ndarray, dated: bool) -> tuple[float, ...]:
-    """Each full cell in its natural steps, and a thinner power of ten at 2 and 5."""
+    """Each cell in its natural steps: finer where it is full, or where a tail may just reach."""
     cuts = []
-    for low, high, own in zip(edges[:-1], edges[1:], z, strict=True):
-        steps = np.linspace(low, high, 6 if dated else 10)
-        rough = [0] if dated else [0, 1, 4] if low > 0 else [0, 5, 8]
-        cuts += steps[slice(None) if own > 15 else rough if own > 5 else [0]].tolist()
+    for low, high, full in zip(edges[:-1], edges[1:], z > 15, strict=True):
+        if dated or low * high <= 0:
+            cuts += np.linspace(low, high, 6 if full and dated else 2).tolist()
+        else:
+            steps = [1, 1.2, 1.5, *(range(2, 11) if full else (2, 5, 10))]
+            cuts += [float(f"{min(low, high, key=abs) * step:.3g}") for step in steps]
     return tuple(cuts)
 
 
@@ -102,7 +104,7 @@ def _support(z: np.ndarray, edges: np.ndarray, thin: bool) -> tuple[int, int]:
     One row in a cell that noise has added would decide the column's mean, so a faint cell counts
     only beside a plain one. But thin numbers may stand out only as a run of cells.
 
-    >>> _support(np.array([3, 0, 2.5, 30, 1, 3, 0]), np.arange(8.0), thin=False)
+    >>> _support(np.array([3, 0, 2.7, 30, 1, 3, 0]), np.arange(8.0), thin=False)
     (2, 3)
     """
     held = {int(z.argmax()), *np.flatnonzero(z > _PLAIN).tolist()}
