@@ -18,6 +18,8 @@ def require(value: ArrayLike, holds: Callable[[np.ndarray], ArrayLike], message:
 def finite_floats(name: str, x: ArrayLike) -> jax.Array:
     """`x` in at least float32: sums of kernel values mean nothing in bfloat16."""
     require(x, np.isfinite, f"{name} holds a NaN or an infinity. Drop or fill those entries.")
+    if not isinstance(x, jax.Array) and np.asarray(x).dtype.kind in "iu":
+        x = np.asarray(x, float)  # JAX would wrap an int64 into 32 bits.
     x = jnp.asarray(x)
     return x.astype(jnp.promote_types(x.dtype, jnp.float32))
 

@@ -57,7 +57,6 @@ def learned_test(
     checks.two_samples(x.reshape(len(x), -1), y.reshape(len(y), -1), at_least=8)
     half_key, train_key, test_key = jax.random.split(key, 3)
     (train_x, test_x), (train_y, test_y) = _halves(half_key, len(x), len(y), groups)
-    checks.enough_samples(min(map(len, (train_x, test_x, train_y, test_y))), 4)
     kernel = DeepKernel(featurizer)
     variables = _train(train_key, x[train_x], y[train_y], kernel, steps, learning_rate)
     if groups is not None:
@@ -75,7 +74,11 @@ def _halves(key: jax.Array, n_x: int, n_y: int, groups: splits.Groups | None) ->
         orders = map(jax.random.permutation, jax.random.split(key), (n_x, n_y))
         return [(order[: len(order) // 2], order[len(order) // 2 :]) for order in orders]
     people = splits.person_codes(groups, n_x, n_y)
-    trains = np.asarray(jax.random.permutation(key, people.max() + 1))[people] % 2 == 0
+    in_x, in_y = (np.isin(np.arange(people.max() + 1), own) for own in np.split(people, [n_x]))
+    checks.enough_samples(min(in_x.sum(), in_y.sum()), 8, "people")
+    # Every other person, in a random order within those of y, of both and of x.
+    order = np.lexsort((jax.random.permutation(key, len(in_x)), 1 * in_x - in_y))
+    trains = np.argsort(order)[people] % 2 == 0
     return [(np.flatnonzero(own), np.flatnonzero(~own)) for own in np.split(trains, [n_x])]
 
 

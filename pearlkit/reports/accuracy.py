@@ -14,8 +14,12 @@ def write_accuracy(path: Path, bars: Document) -> None:
         "noise, and not for the real table being a sample. It is about the rows that were used: "
         "after any cap on a person's rows, with numbers clipped to their bounds and rare values "
         f"merged. Counts are out of about {bars['rows']:,} rows.",
-        *_relations(bars),
     ]
+    if bars["holdout"]:
+        blocks.append(
+            f"About {bars['holdout']:.0%} of the people were set aside, and are not counted."
+        )
+    blocks += _relations(bars)
     for name, column in bars["columns"].items():
         rows = [_row(_name(each), each) for each in column["counts"]]
         rows += [_row("The mean", column["mean"])] if column.get("mean") else []

@@ -52,7 +52,13 @@ def _who(privacy: Document) -> str:
 def _odds(privacy: Document) -> list[Block]:
     epsilon, delta, mu = (privacy[name] for name in ("epsilon", "delta", "mu"))
     slack = sum(query["threshold_delta"] for query in privacy["queries"])
-    factor = f"{math.ceil(10 * math.exp(epsilon)) / 10:,.1f}" if epsilon < 20 else "billions of"
+    beyond = norm.cdf(mu / 2 - epsilon / mu) + slack + 1e-99  # δ itself can be 100 times less.
+    odds = "At so large an ε, there is no useful bound on their odds."
+    if epsilon < 20 and beyond < 0.1:
+        odds = (
+            f"Their odds can grow at most {math.ceil(10 * math.exp(epsilon)) / 10:,.1f} times, "
+            f"but for a chance of under one in {10 ** min(int(-math.log10(beyond)), 12):,}."
+        )
 
     def at_most(chance: float) -> str:
         return f"{min(math.ceil(1000 * (chance + slack)), 1000) / 10:g}%"
@@ -62,7 +68,7 @@ def _odds(privacy: Document) -> list[Block]:
         "attacker who knows everyone else's data, and wants to learn whether yours was used.",
         Points(
             [
-                f"Their odds can grow at most {factor} times, but for a chance of about δ.",
+                odds,
                 f"From even odds, they are right at most {at_most(norm.cdf(mu / 2))} of the time.",
                 "If they wrongly accuse 1% of those who were not in the data, they find at most "
                 f"{at_most(norm.cdf(norm.ppf(0.01) + mu))} of those who were.",

@@ -7,7 +7,7 @@ the light of the earlier ones (Rogers, Roth, Ullman and Vadhan 2016), and anyone
 import contextlib
 import dataclasses
 import datetime
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
@@ -50,44 +50,56 @@ def read(path: Path) -> Document:
     return book | {"spent": spent}
 
 
-def check(path: Path, charge: Charge) -> bool:
-    """Refuse a charge that does not fit, or say whether it has yet to be booked."""
+def check(path: Path, charge: Charge, answers: str | None = None) -> int | None:
+    """The index of the unfinished release that this charge resumes, or else None if it fits."""
     book, fields = read(path), dataclasses.asdict(charge)
-    if any(fields.items() <= each.items() and not each["finished"] for each in book["releases"]):
-        return False
+    for index, each in enumerate(book["releases"]):
+        same_answers = None in (answers, each["answers"]) or answers == each["answers"]
+        if fields.items() <= each.items() and same_answers and not each["finished"]:
+            return index
     for unit in {each["unit"] for each in book["releases"]} - {charge.unit}:
         raise UserError(
             f"{path} protects each {protected(unit)}, and this release would protect each "
             f"{protected(charge.unit)}. Those do not add up. Use the same --unit."
         )
     for name, spent in book["spent"].items():
-        if _sum([spent, fields[name]]) > book[name]:
+        if _sum(each[name] for each in [*book["releases"], fields]) > book[name]:
             raise UserError(
                 f"{path} has {_sum([book[name], -spent]):g} left of its {name} of {book[name]:g}, "
                 f"and this release needs {fields[name]:g}. Lower --{name}, or `sample` or `refit` "
                 "an earlier release, which is free."
             )
-    return True
+    return None
 
 
 @contextlib.contextmanager
-def spending(path: Path | None, charge: Charge) -> Iterator[None]:
-    """Book the whole budget before the block runs. If that fails or is killed, it stays booked."""
-    if path is None:
-        yield
-        return
-    path = path.resolve()  # So that a link shares its target's lock, and is not replaced.
+def spending(path: Path | None, charge: Charge) -> Iterator[Callable[[str], None]]:
+    """Book the whole budget before the block runs. If that fails or is killed, it stays booked.
+
+    Before it publishes, the block hands over a digest of its noised answers. A second draw under
+    the same charge, as from a folder that was restored from a backup, is then booked again.
+    """
+    digests: list[str | None] = [None]
+
+    def book(answers: str | None, finished: bool = False) -> None:
+        digests.append(answers)
+        if path is not None:
+            # Resolved, so that a link shares its target's lock, and is not replaced.
+            _book(path.resolve(), charge, answers, finished)
+
+    book(None)
+    yield book
+    book(digests[-1], finished=True)
+
+
+def _book(path: Path, charge: Charge, answers: str | None, finished: bool) -> None:
     with _locked(path):
-        if check(path, charge):
+        index, book = check(path, charge, answers), read_json(path, "ledger")
+        if index is None:
             today = datetime.date.today().isoformat()
-            entry = dataclasses.asdict(charge) | {"date": today, "finished": False}
-            book = read_json(path, "ledger")
-            write_json(path, "ledger", book | {"releases": [*book["releases"], entry]})
-    yield
-    with _locked(path):
-        book = read_json(path, "ledger")
-        for entry in book["releases"]:
-            entry["finished"] |= (entry["run"], entry["release"]) == (charge.run, charge.release)
+            book["releases"].append(dataclasses.asdict(charge) | {"date": today, "answers": None})
+        entry = book["releases"][-1 if index is None else index]
+        entry |= {"answers": answers or entry["answers"], "finished": finished}
         write_json(path, "ledger", book)
 
 

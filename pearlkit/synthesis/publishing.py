@@ -73,7 +73,8 @@ def accuracy(published: Published, rows: int, seed: int | None) -> Document:
     assert isinstance(model, TableModel)
     assert isinstance(measured.answers, TableSurvey)
     sample = joined(itertools.islice(model.sample(rows, np.random.default_rng(seed)), 2))
-    return error_bars(model.domain.schema, measured.answers, measured.rows, sample)
+    bars = error_bars(model.domain.schema, measured.answers, measured.rows, sample)
+    return {"holdout": published.privacy.get("holdout", 0)} | bars
 
 
 def refit(release: Path, out: Path, rows: int | None = None) -> Path:

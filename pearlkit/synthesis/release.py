@@ -1,8 +1,8 @@
 """A release: one private file in, one folder that is safe to publish out."""
 
 import dataclasses
+import hashlib
 import secrets
-import zlib
 from pathlib import Path
 
 from pearlkit.errors import UserError
@@ -64,14 +64,19 @@ def synthesize(
         **dataclasses.asdict(budget),
         "recipe": dataclasses.asdict(recipe),
     }
-    with claim(out, config, _CONFIG, last_output="public"), ledger.spending(ledger_file, charge):
+    with (
+        claim(out, config, _CONFIG, last_output="public"),
+        ledger.spending(ledger_file, charge) as seal,
+    ):
         journal = FileJournal(out / "confidential/journal")
         measured = measure(data, recipe, budget, journal)
         privacy = statement(budget, recipe.neighbours, measured, journal.entries())
         privacy |= {"hidden": list(options.hide)} if options.hide else {}
         privacy |= {"holdout": holdout} if holdout else {}
+        answers = hashlib.sha256(b"".join(each.values.tobytes() for each in journal.entries()))
+        seal(answers.hexdigest())
         # Named by its answers, so that a fit to lost ones is never resumed: it holds a second draw.
-        fitting = out / f"confidential/fit-{zlib.crc32(journal.entries()[-1].values.tobytes()):08x}"
+        fitting = out / f"confidential/fit-{answers.hexdigest()[:8]}"
         origin = ", from a look-alike of 3D Shapes" * (source == LOOKALIKE)
         path = publish(measured, privacy, fitting, out, rows, origin)
     if held_out:

@@ -56,3 +56,8 @@ def test_bad_values(call, message):
 @pytest.mark.parametrize("groups", [np.arange(8) % 3, np.arange(8) < 1])
 def test_traced_groups_that_would_be_refused_give_nan(groups):
     assert np.isnan(jax.jit(pkernel.mmd2_unbiased)(K, groups))
+
+
+def test_large_integers_are_not_wrapped():
+    stamps = 1_700_000_000_000 + 10**8 * np.arange(20)[:, None]
+    assert pkernel.permutation_test(jax.random.key(0), stamps, stamps * 1.0, None, 99).p_value > 0.5

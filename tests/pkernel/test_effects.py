@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from two_sample_power import rejections
 
 import pkernel
+from pkernel import learned
 
 KEY = jax.random.key(0)
 KERNELS = {
@@ -73,3 +74,10 @@ def test_a_learned_kernel_finds_what_the_plain_one_misses_and_stays_valid():
     nulls = [test(key, *rng.normal(size=(2, 400, 10))).p_value for key in jax.random.split(KEY, 8)]
     assert np.median(nulls) > 0.15  # Testing on the training rows would give 0.01 each time.
     assert np.isnan(test(KEY, jnp.asarray(x).at[3, 3].set(np.nan), y).p_value)
+
+
+def test_a_learned_test_keeps_each_person_in_one_half():
+    groups = np.repeat(np.arange(12), 3), np.repeat(np.arange(8, 20), 2)
+    (train_x, test_x), (train_y, test_y) = learned._halves(KEY, 36, 24, groups)
+    assert not {*groups[0][train_x], *groups[1][train_y]} & {*groups[0][test_x], *groups[1][test_y]}
+    assert (len(test_x), len(test_y)) == (18, 12)

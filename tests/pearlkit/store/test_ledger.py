@@ -83,3 +83,11 @@ def test_a_ledger_is_never_started_again_and_damage_is_not_an_empty_one(path, cl
     assert "already exists" in cli("ledger", "init", path, "--epsilon", 9)[2]
     path.write_text(path.read_text().replace("releases", "relaeses"))
     assert "damaged" in cli("ledger", "show", path)[2]
+
+
+def test_a_second_draw_under_one_charge_is_booked_again(path):
+    with ledger.spending(path, CHARGE) as first, ledger.spending(path, CHARGE) as second:
+        first("some answers")
+        assert ledger.read(path)["spent"]["epsilon"] == 0.1
+        second("other answers")
+    assert [each["finished"] for each in ledger.read(path)["releases"]] == [True, True]
