@@ -31,7 +31,8 @@ def power(x: np.ndarray, y: np.ndarray, size: int, trials: int) -> float:
 
 def benchmark(folder: Path, split_seed: int, size: int, trials: int) -> dict[str, str | float]:
     config = read_json(folder / "config.json", "config")
-    config.pop("experiment", None)
+    for name in ("experiment", "fingerprints"):
+        config.pop(name, None)
     settings = from_config(Settings, config)
     data = load(dataclasses.replace(settings, seed=split_seed, others=(), test_images=5000))
     state, _ = train_kernel(settings, data, folder)  # Reads the last checkpoint.

@@ -56,6 +56,7 @@ def init(
     optimizer: optax.GradientTransformation,
     critic: FrequencyCritic | None = None,
 ) -> State:
+    """The generator's first variables, with the optimiser's and the critic's states."""
     variables = generator.init(key)
     adversary = critic.init() if critic else None
     return State(variables, optimizer.init(variables["params"]), adversary, jnp.zeros((), int))

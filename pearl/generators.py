@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 
 from pearl.queries import Query, Record
+from pearl.sharding import by_records
 
 Variables = dict[str, Any]  # "params" are fitted by gradient. Any other collection is carried.
 
@@ -26,6 +27,8 @@ class Fittable(Protocol):
 
 
 class Generator(Fittable, Protocol):
+    """It can start, give its expected answers to queries, and sample."""
+
     def sample(self, key: jax.Array, variables: Variables, labels: jax.Array) -> jax.Array:
         """One `x` for each of the (n,) labels."""
 
@@ -56,10 +59,10 @@ class ConditionalGenerator:
         self, key: jax.Array, variables: Variables, queries: Sequence[Query]
     ) -> tuple[list[jax.Array], Variables]:
         each = math.ceil(self.batch_size / len(self.class_shares))
-        labels = jnp.repeat(jnp.arange(len(self.class_shares)), each)
+        labels = by_records(jnp.repeat(jnp.arange(len(self.class_shares)), each))
         weights = jnp.array(self.class_shares)[labels] / each
         x, changed = self.network.apply(variables, key, labels, True, mutable="batch_stats")
-        answers = [query.total(Record(x, labels), weights) for query in queries]
+        answers = [query.total(by_records(Record(x, labels)), weights) for query in queries]
         return answers, {**variables, **changed}
 
     def sample(self, key: jax.Array, variables: Variables, labels: jax.Array) -> jax.Array:

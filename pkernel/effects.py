@@ -12,7 +12,7 @@ from pkernel import checks
 from pkernel.kernels import Kernel, gaussian_kernel, pooled_lengthscale
 from pkernel.mmd import mmd2_unbiased
 from pkernel.permutations import permutation_threshold
-from pkernel.variance import variance_terms
+from pkernel.variance import VarianceTerms, variance_terms
 
 _ROWS_AT_ONCE = 256
 
@@ -117,8 +117,9 @@ def sample_size(
 ) -> SampleSize:
     """How many rows `permutation_test` needs with this kernel, judged from a pilot.
 
-    It is the least m with Φ((MMD² − c_α / m) / √V_m) ≥ `power`, by equation (1) of Deka and
-    Sutherland (2022). The pilot's Gram matrix is held, so give a few thousand rows at most.
+    It is the least m at which MMD², with variance V_m, exceeds c_α / m that often. Equation (1) of
+    Deka and Sutherland (2022) takes it to be normal, which in few dimensions asks for a quarter too
+    few rows, so we allow for its skew. The pilot's Gram matrix is held: give a few thousand rows.
 
     Args:
         key: Draws the permutations for c_α.
@@ -157,9 +158,22 @@ def _sizes(
     def least(effect: jax.Array) -> jax.Array:
         # ζ₁ is the witness function's variance, which grows as MMD² does.
         scaled = terms._replace(linear=terms.linear * jnp.where(mmd2 > 0, effect / mmd2, 1).clip(0))
-        enough = effect - threshold / sizes >= norm.ppf(power) * jnp.sqrt(scaled.at(sizes))
+        enough = _quantile(1 - power, effect, scaled, sizes) >= threshold / sizes
         size = jnp.where(enough & (effect > 0), sizes, jnp.inf).min()
         return jnp.where(jnp.isnan(effect), jnp.nan, size)
 
     margin = 2 * jnp.sqrt(terms.at(2 / (1 / len(x) + 1 / len(y))))
     return least(mmd2), least(mmd2 + margin), least(mmd2 - margin)
+
+
+def _quantile(level: float, mmd2: jax.Array, terms: VarianceTerms, m: jax.Array) -> jax.Array:
+    """Of the estimate on m rows, as Σ λᵢ ((Zᵢ + aᵢ)² − 1), by Wilson and Hilferty's cube.
+
+    The λ that goes with the witness function follows from the mean and the variance, and it gives
+    the third cumulant.
+    """
+    variance, null = terms.at(m), terms._replace(linear=0 * terms.linear).at(m)
+    signal, spread = variance - null, jnp.sqrt(variance)
+    weight = jnp.minimum(signal / (4 * mmd2), jnp.sqrt(null / 2)) / spread
+    skew = jnp.nan_to_num(weight * (6 * signal + 4 * null) / variance).clip(0.01)
+    return mmd2 + spread * 2 / skew * ((1 + skew * norm.ppf(level) / 6 - skew**2 / 36) ** 3 - 1)

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from pkernel.kernels import laplace_kernel
+from pkernel.sharding import sum_over
 from pkernel.splits import Splits
 
 Features = Callable[[jax.Array], jax.Array]  # (n, d) → (n, …).
@@ -79,15 +80,15 @@ def mean_differences(
 ) -> list[jax.Array]:
     """For each (n, …) array of features, the (…, size) z-scores between each split's sides."""
 
-    def add(sums: list[jax.Array], tile: tuple[jax.Array, ...]) -> tuple[list[jax.Array], None]:
+    def add(sums: list[jax.Array], tile: tuple[jax.Array, ...]) -> list[jax.Array]:
         points, bits, real = tile
         signs = splits.signs(bits, real)
         own = (jnp.tensordot(f, signs, (0, 0), precision="highest") for f in features(points))
-        return [total + more for total, more in zip(sums, own, strict=True)], None
+        return [total + more for total, more in zip(sums, own, strict=True)]
 
     forms = jax.eval_shape(features, splits.pooled[:2])
     zeros = [jnp.zeros((*form.shape[1:], splits.size), form.dtype) for form in forms]
-    sums, _ = jax.lax.scan(add, zeros, splits.tiles(_TILE))
+    sums = sum_over(add, zeros, splits.tiles(_TILE))
     scale = math.sqrt(len(splits.pooled) / splits.n_x / splits.n_y)
     return [jnp.round(total * scale, 3) for total in sums]  # So that equal ones stay equal.
 

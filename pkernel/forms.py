@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pkernel.sharding import sum_over
 from pkernel.splits import Splits
 
 Grams = Callable[[jax.Array, jax.Array], Sequence[jax.Array]]  # A matrix for each of J kernels.
@@ -25,7 +26,7 @@ def all_pairs(splits: Splits, grams: Grams) -> tuple[jax.Array, jax.Array]:
     apart = ~jnp.eye(real.shape[1], dtype=bool)
     shifts = [jnp.mean(k, where=apart) for k in grams(points[0], points[0])]  # MMD² ignores them.
 
-    def add_tile(sums: list, tile: jax.Array) -> tuple[list, None]:
+    def add_tile(sums: list, tile: jax.Array) -> list:
         i, j = tile
         upper, added = (index[i][:, None] < index[j]) & real[j], []
         for k, shift, (forms, rows, size) in zip(
@@ -34,11 +35,11 @@ def all_pairs(splits: Splits, grams: Grams) -> tuple[jax.Array, jax.Array]:
             k = jnp.where(upper, k - shift, 0)
             rows = rows.at[i].add(k.sum(1)).at[j].add(k.sum(0))
             added.append((forms + 2 * _forms(signs[i], k, signs[j]), rows, size + abs(k).sum()))
-        return added, None
+        return added
 
     zeros = tuple(jnp.zeros(shape, points.dtype) for shape in (splits.size, real.shape, ()))
     tiles = jnp.column_stack(np.triu_indices(len(points)))
-    sums, _ = jax.lax.scan(add_tile, [zeros] * len(shifts), tiles)
+    sums = sum_over(add_tile, [zeros] * len(shifts), tiles)
     forms, rows, size = map(jnp.stack, zip(*sums, strict=True))
 
     # With K's diagonal at 0, MMD² is linear in sᵀKs and sᵀK1, and has mean 0 over all splits.
@@ -55,7 +56,7 @@ def block_pairs(splits: Splits, grams: Grams) -> tuple[jax.Array, jax.Array]:
     Reference: Zaremba, Gretton and Blaschko (2013).
     """
 
-    def add_block(sums: jax.Array, tile: tuple[jax.Array, ...]) -> tuple[jax.Array, None]:
+    def add_block(sums: jax.Array, tile: tuple[jax.Array, ...]) -> jax.Array:
         points, bits, real = tile
         signs, added = splits.signs(bits, real), []
         apart = ~jnp.eye(len(real), dtype=bool)
@@ -64,11 +65,11 @@ def block_pairs(splits: Splits, grams: Grams) -> tuple[jax.Array, jax.Array]:
             effects = k.sum(1) / (len(k) - 1)
             k = jnp.where(apart, k - effects[:, None] - effects + effects.mean(), 0)
             added.append(jnp.append(_forms(signs, k, signs), abs(k).mean()))
-        return sums + jnp.stack(added), None
+        return sums + jnp.stack(added)
 
     kernels = len(jax.eval_shape(grams, splits.pooled[:2], splits.pooled[:2]))
     zeros = jnp.zeros((kernels, splits.size + 1), splits.pooled.dtype)
-    sums, _ = jax.lax.scan(add_block, zeros, splits.tiles(_BLOCK))
+    sums = sum_over(add_block, zeros, splits.tiles(_BLOCK))
     return sums[:, :-1], _tolerance(sums[:, :-1], sums[:, -1])
 
 

@@ -61,8 +61,8 @@ def two_sample_test(
         num_permutations: Static under `jax.jit`, as are all further arguments.
         groups: As for `permutation_test`.
         kernels: Your own, to be fused in too. Each is called as k(x, y, median distance).
-        method: By default "near-linear" beyond 10,000 pooled rows. The whole kernels then compare
-            only the rows within blocks, while the others still take in every pair.
+        method: By default "near-linear" beyond 10,000 pooled rows. The whole kernels are then two
+            Gaussians and your own, within blocks of rows. The others still take in every pair.
         standardize: Whether to give every column the same spread. Turn it off for pixels.
 
     >>> x, y = jax.random.normal(jax.random.key(0), (2, 200, 5))

@@ -30,6 +30,7 @@ from pkernel.kernels import squared_distances
 from pkernel.objectives import Objective
 from pkernel.penalty import batch_groups, nan_if_unknown
 from pkernel.power import TermsEstimator, track_power
+from pkernel.sharding import by_rows
 from pkernel.variance import VarianceAverage, init_average, variance_terms
 
 __all__ = ["Batch", "Info", "State", "embed", "init", "step"]
@@ -90,7 +91,7 @@ def step(
 
     `m` and `decay` may be traced. `estimate_terms` gives V_m's terms from a Gram matrix and groups.
     """
-    inputs = checks.finite_floats("inputs", batch.inputs)
+    inputs = by_rows(checks.finite_floats("inputs", batch.inputs))
     target_groups = batch_groups("target", batch.target, inputs)
     sensitive_groups = batch_groups("sensitive", batch.sensitive, inputs)
     target_key, sensitive_key = jax.random.split(key)

@@ -9,7 +9,9 @@ from pkernel.centring import distinct_pairs, less_mean
 
 
 def mmd2_u(k_xx: ArrayLike, k_yy: ArrayLike, k_xy: ArrayLike) -> jax.Array:
-    """The paper's U-statistic for two samples of one size: the mean over i ≠ j of
+    """The paper's U-statistic, for two samples of one size.
+
+    It is the mean over i ≠ j of
 
         Hᵢⱼ = k(Xᵢ, Xⱼ) + k(Yᵢ, Yⱼ) − k(Xᵢ, Yⱼ) − k(Yᵢ, Xⱼ).
 

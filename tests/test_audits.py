@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from audits import bounds, planted, queries, releases
 
-pytestmark = pytest.mark.usefixtures("quick_compiler")
-
 
 def test_a_bound_is_just_under_the_truth():
     without, present = np.random.default_rng(0).normal([[0], [1]], size=(2, 100_000)) > 0.5

@@ -32,7 +32,7 @@ def within(module, *packages):
     return any(f"{module}.".startswith(f"{package}.") for package in packages)
 
 
-@pytest.mark.parametrize(("package", "extra"), [("pkernel", set()), ("pearl", {"opendp"})])
+@pytest.mark.parametrize(("package", "extra"), [("pkernel", set()), ("pearl", {"opendp", "json"})])
 def test_the_libraries_know_only_arrays(package, extra):
     allowed = ARRAYS_ONLY | extra | {package} | (sys.stdlib_module_names - FILE_READERS)
     assert [pair for pair in imports(package) if not within(pair[1], *allowed)] == []
@@ -56,6 +56,8 @@ def test_fitting_and_sampling_cannot_reach_the_rows():
     beyond_the_wall = (
         "pearlkit.synthesis.fitting",
         "pearlkit.synthesis.model",
+        "pearlkit.synthesis.publishing",
+        "pearlkit.synthesis.fairness",
         "pearl.fit",
         "pearl.images",
         "pearlkit.synthesis.table_model",
@@ -63,7 +65,8 @@ def test_fitting_and_sampling_cannot_reach_the_rows():
     )
     pairs = imports("pearl") + imports("pearlkit.synthesis")
     used = {used for user, used in pairs if within(user, *beyond_the_wall)}
-    private = ("pearlkit.io", "pearlkit.synthesis.private", "pearl.privacy", "pearl.Curator")
+    private = ["pearlkit.io", "pearl.privacy", "pearl.Curator", "pearlkit.synthesis.holdout"]
+    private += [f"pearlkit.synthesis.private{kind}" for kind in ("", "_table", "_images")]
     assert used
     assert [name for name in used if within(name, *private)] == []
 

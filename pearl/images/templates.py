@@ -14,6 +14,7 @@ from pearl.generators import Variables
 from pearl.images.layers import BY_TEMPLATE, LAYERS, SCOPES, Chance, Setting, chances
 from pearl.images.spectrum import Spectrum
 from pearl.queries import Query, Record
+from pearl.sharding import by_records
 
 # Of each parameter's Gaussian prior. The settings that all classes share have none.
 _PRECISIONS = {"means": 3, "codes": 3, "factors": 1, "logits": 1, "by class": 10, "by template": 7}
@@ -85,7 +86,7 @@ class TemplateGenerator:
             choice_key, key = jax.random.split(key)
             chosen = jax.random.choice(choice_key, total, (self.batch_size,), replace=False)
         shares = jnp.array(self.class_shares) @ jax.nn.softmax(self._logits(variables))
-        records = self._draw(key, variables, chosen)
+        records = by_records(self._draw(key, variables, by_records(jnp.asarray(chosen))))
         weights = shares[chosen] * total / len(chosen)
         return [query.total(records, weights) for query in queries], variables
 

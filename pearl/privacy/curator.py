@@ -20,11 +20,12 @@ import numpy as np
 from scipy import special
 
 from pearl.marginals import Marginal
-from pearl.privacy import accounting
+from pearl.privacy import accounting, processes
 from pearl.privacy.journal import Entry, Journal
 from pearl.privacy.noise import ExactNoise, Noise, discrete_scale
 from pearl.privacy.sums import GRID, Tally, grid_sum
 from pearl.queries import Measurement, Query
+from pearl.sharding import own_devices
 
 Neighbours = Literal["add-remove", "replace"]
 _CHANGES = {"add-remove": 1, "replace": 2}  # Replacing a record is one removal and one addition.
@@ -41,6 +42,9 @@ class Curator:
 
     A query's `share` is its part of the whole budget μ², so shares add up to 1. A query that an
     earlier curator's journal already holds gets the stored answer, with no new cost or noise.
+
+    Under `jax.distributed`, every process must ask the same queries, each with its own journal.
+    Only the first reads its records and draws noise. The others get its answers.
 
     Args:
         batches: Starts a pass over the records, one for each person, in at least one batch, which
@@ -242,13 +246,19 @@ class Curator:
         with _BOOKING:
             if name in self._asked:
                 raise ValueError(f"{name!r} was already asked. Give each query a name of its own.")
-            entry = next((entry for entry in self._journal.entries() if entry.name == name), None)
-            if entry is None:
+            processes.check_in_step(self._journal)
+            own = next((entry for entry in self._journal.entries() if entry.name == name), None)
+            if own is None:
                 self._check_room(f"Query {name!r}", mu, delta)
-                entry = Entry(*terms, *answer())
-                self._journal.record(entry)
-            elif entry[: len(terms)] != terms:
+                if processes.is_first():
+                    with own_devices():
+                        own = Entry(*terms, *answer())
+                    self._journal.record(own)
+            entry = processes.from_first(own)
+            if entry[: len(terms)] != terms:
                 raise ValueError(f"The journal has another query or another cost as {name!r}.")
+            if own is None:
+                self._journal.record(entry)
             self._asked.add(name)
         return entry
 

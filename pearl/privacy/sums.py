@@ -16,6 +16,7 @@ import scipy.sparse
 
 from pearl.marginals import Marginal, count
 from pearl.queries import Outer, Query
+from pearl.sharding import on_each_device
 
 GRID = 2**24  # Steps in a query's bound. Squared norms stay exact in float64.
 _BLOCK = 256
@@ -36,7 +37,7 @@ def grid_sum(query: Query, batches: Iterable[Any]) -> np.ndarray:
     """The query's (num_cells, d) int64 sum. One record more or less moves it by at most GRID."""
     # One record at a time. In a batch, a matrix product rounds a row by where it stands, so taking
     # out one record would shift the others, and change what they add.
-    evaluate = jax.jit(functools.partial(query.evaluate, apart=True))
+    evaluate = jax.jit(on_each_device(functools.partial(query.evaluate, apart=True), _BLOCK))
 
     def block_sum(block: Any, size: int) -> np.ndarray:
         vectors, cells = jax.device_get(evaluate(block))

@@ -4,8 +4,10 @@ import io
 import sys
 from collections.abc import Sequence
 
+from pearlkit.cache import keep_compiled_programs
 from pearlkit.cli import commands
 from pearlkit.errors import UserError
+from pearlkit.stopping import Terminated, on_sigterm, terminate
 
 __all__ = ["main"]
 
@@ -15,15 +17,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Results hold ε and users' text; a locale may not.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    keep_compiled_programs()
     try:
-        commands.dispatch(list(sys.argv[1:] if argv is None else argv))
+        with on_sigterm(terminate):
+            commands.dispatch(list(sys.argv[1:] if argv is None else argv))
     except UserError as error:
         status, message = 2, str(error)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         status, message = 2, f"{where}{error.strerror or error}."
-    except KeyboardInterrupt:
-        status, message = 130, "Stopped. A run resumes when given the same folder."
+    except (KeyboardInterrupt, Terminated) as stop:
+        status = 143 if isinstance(stop, Terminated) else 130
+        message = "Stopped. A run resumes when given the same folder."
     else:
         return 0
     # Only now is the traceback released, which closes any progress bar that it held open.

@@ -136,11 +136,15 @@ def run_test(arguments: argparse.Namespace) -> None:
 def run_experiment(argv: list[str]) -> None:
     from pearlkit.cli.config_flags import parse
 
-    config, workdir = parse(argv)
+    config, workdir, flags = parse(argv)
+    if flags.distributed or flags.coordinator or flags.num_processes or flags.process_id:
+        from pearlkit.devices import join
+
+        join(flags.coordinator, flags.num_processes, flags.process_id)
 
     from pearlkit.experiments import run
 
-    print(run(config, workdir))
+    print(run(config, workdir, flags.skip_finished))
     print(f"\nResults and figures are in {workdir}.")
 
 

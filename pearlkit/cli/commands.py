@@ -158,6 +158,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--config", required=True, metavar="FILE", help="such as configs/shapes.py")
     add("--config.FIELD", metavar="VALUE", help="override a field; write it as --config.seed=1")
     add("--workdir", metavar="DIR", help="default: a new folder under runs/")
+    add("--skip_finished", action="store_true", help="a finished folder is no error")
+    add("--distributed", action="store_true", help="join the other hosts of a pod or a Slurm job")
+    add("--coordinator", metavar="HOST:PORT", help="elsewhere; with --num_processes, --process_id")
     return parser
 
 

@@ -16,8 +16,8 @@ _OVERRIDE = re.compile(r"--?(?:no)?config\.([^=]*)")
 _USAGE = "Write: --config=FILE [--config.FIELD=VALUE …] [--workdir=DIR]"
 
 
-def parse(argv: list[str]) -> tuple[dict[str, Any], Path]:
-    """The config with its overrides, and the run's folder. `argv[0]` is ignored."""
+def parse(argv: list[str]) -> tuple[dict[str, Any], Path, flags.FlagValues]:
+    """The config with its overrides, the run's folder and all flags. `argv[0]` is ignored."""
     # Unknown fields are looked for in the bare config, where the nearest name can be offered.
     known = list(_fields(_read(argv[:1] + _config_flag(argv)).config.to_dict()))
     for match in filter(None, map(_OVERRIDE.match, argv)):
@@ -26,7 +26,7 @@ def parse(argv: list[str]) -> tuple[dict[str, Any], Path]:
     values = _read(argv)
     name = Path(config_flags.get_config_filename(values["config"])).stem
     default = Path("runs") / f"{name}-{datetime.datetime.now():%Y%m%d-%H%M%S}"
-    return values.config.to_dict(), Path(values.workdir or default)
+    return values.config.to_dict(), Path(values.workdir or default), values
 
 
 def _config_flag(argv: list[str]) -> list[str]:
@@ -43,6 +43,11 @@ def _read(argv: list[str]) -> flags.FlagValues:
     values = flags.FlagValues()
     config_flags.DEFINE_config_file("config", flag_values=values, sys_argv=argv)
     flags.DEFINE_string("workdir", None, "The run's folder.", flag_values=values)
+    flags.DEFINE_bool("skip_finished", False, "A finished folder is no error.", flag_values=values)
+    flags.DEFINE_bool("distributed", False, "Join the other processes.", flag_values=values)
+    flags.DEFINE_string("coordinator", None, "The first one's HOST:PORT.", flag_values=values)
+    flags.DEFINE_integer("num_processes", None, "Their number.", flag_values=values)
+    flags.DEFINE_integer("process_id", None, "This one's, from 0.", flag_values=values)
     try:
         stray = values(argv)[1:]
         values.config.to_dict()

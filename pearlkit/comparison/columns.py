@@ -106,7 +106,7 @@ def _check_headers(tables: Mapping[str, Table], unit: str | None) -> None:
 
 def _read(source: str, table: Table) -> dict[str, _Cells]:
     batches, malformed = [], 0
-    for arrays in track(table.arrays(8192, keep_blank=True), "Reading rows"):
+    for arrays in track(table.arrays(8192, keep_blank=len(table.header) == 1), "Reading rows"):
         whole = pc.not_equal(arrays[0], MALFORMED)
         malformed += whole.false_count
         batches.append([cells.filter(whole).dictionary_encode() for cells in arrays])
@@ -132,10 +132,11 @@ def _numbers(
 ) -> np.ndarray:
     """For each distinct cell. `counts` are pooled, and the notation is this table's own."""
     if _is_dated(counts):
-        orders = (True, False) if given.day_first is None else (given.day_first,)
+        orders = (bool(given.day_first), not given.day_first)  # A tie goes to the first.
         readings = [_seconds(part.distinct.to_pylist(), first) for first in orders]
         known = [np.isfinite(each).sum() for each in readings]
-        if known[0] == known[-1] and not np.array_equal(readings[0], readings[-1], equal_nan=True):
+        tied = known[0] == known[1] and not np.array_equal(readings[0], readings[1], equal_nan=True)
+        if tied and given.day_first is None:
             raise UserError(
                 f"Column {name!r} has dates such as 01/02/2024, and none shows whether the day "
                 "comes first. Say --dates day-first or month-first."
@@ -143,7 +144,8 @@ def _numbers(
         return readings[int(np.argmax(known))]
     if counts[[Kind.CODE, Kind.PROSE]].sum() >= 0.005 * counts[NUMBERS].sum():
         return np.full(len(part.distinct), np.nan)
-    mark = given.decimal or decimal_mark(name, part.counts, marks, separator)
+    settled = None if plain_marks(part.counts) else given.decimal
+    mark = settled or decimal_mark(name, part.counts, marks, separator)
     style = Numeric(name, -1e300, 1e300, decimal=mark, pattern="$#" if counts[Kind.AMOUNT] else "#")
     return quantities(part.distinct, style, separator)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from pearlkit.comparison.findings import compare
 from pearlkit.comparison.samples import open_sample
+from pearlkit.devices import all_devices
 from pearlkit.io.header import Layout
 from pearlkit.reports.comparison import write_comparison
 from pearlkit.schema.notation import Conventions
@@ -25,7 +26,7 @@ def compare_files(
 ) -> Document:
     """The findings. With `out`, that new folder gets them too, and a page with pictures."""
     rng = np.random.default_rng(seed)
-    with whole_folder(out) if out else contextlib.nullcontext() as folder:
+    with whole_folder(out) if out else contextlib.nullcontext() as folder, all_devices():
         comparison = compare(
             open_sample(sources, unit, layout, conventions, rng), permutations, rng
         )

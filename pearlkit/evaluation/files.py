@@ -41,7 +41,7 @@ def evaluate(
         return write_evaluation(out, sets[0], sets[1], sets[2], None, None, conventions)
     spec = {} if schema_file is None else read_spec(schema_file)
     with naming(schema_file):
-        known = declared_names(spec)
+        known = [*declared_names(spec), *filter(None, (target, unit))]
     real = open_table(Path(sources[0]), known, layout)
     with naming(schema_file):
         schema = Schema.from_json(spec, real.header)

@@ -1,27 +1,25 @@
 """A synthetic table from any tool, beside held-out real rows and independently shuffled columns."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from pearlkit.comparison.columns import Column, Pooled
 from pearlkit.comparison.samples import Sample
 from pearlkit.comparison.vectors import binned, encode
 from pearlkit.errors import UserError, suggest
-from pearlkit.evaluation import copies, judging, relations
+from pearlkit.evaluation import judging, relations
 from pearlkit.evaluation.judging import FRESH, JUDGED, SHUFFLED, SYNTHETIC, Evaluation
+from pearlkit.evaluation.picks import Tables, taken
 from pearlkit.evaluation.relations import Shares
+from pearlkit.evaluation.table_copies import copying, shared_cells
 from pearlkit.evaluation.utility import taught_auc
 from pearlkit.store.formats import Document
 
-_MOST_ROWS, _TRAINING_ROWS, _MOST_VALUES = 100_000, 20_000, 2**26
+_MOST_ROWS, _TRAINING_ROWS = 100_000, 20_000
 _MOST_MEAN, _MOST_WORST = 0.05, 0.5  # Columns' distances, beyond those of held-out rows.
 _SMALLEST_GROUP = 30
-
-Tables = Mapping[str, np.ndarray]  # Each is (n, d): for every cell, the pooled row that it is from.
 
 
 class Exhibits(NamedTuple):
@@ -48,7 +46,7 @@ def evaluate_table(
     tables = {name: np.tile(own[:_MOST_ROWS, None], len(names)) for name, own in rows.items()}
     tables[SHUFFLED] = rng.permuted(tables["real"], axis=0)
 
-    exhibits = _exhibits(columns, tables, rng)
+    exhibits = _exhibits(columns, tables)
     findings = _fidelity(exhibits, len(real))
     scores = None if target is None else _scores(columns, tables, names.index(target), ignored)
     limits += ["No --target was given, so no model was trained."] * (target is None)
@@ -58,11 +56,13 @@ def evaluate_table(
     )
     findings = {
         "useful": not faults,
-        **_copying(columns, tables, whole, made, people, held_out),
+        **copying(columns, tables, whole, made, people, held_out),
         "faults": faults,
         "limits": limits,
         "rows": {"real": len(whole), SYNTHETIC: len(made), FRESH: len(fresh) * held_out},
-        "real_identifiers": {each.name: _shared(each, whole, made) for each in pooled.left_out},
+        "real_identifiers": {
+            each.name: shared_cells(each, whole, made) for each in pooled.left_out
+        },
         "auc": scores and {"target": target, **scores},
         **findings,
         "test": tested,
@@ -70,7 +70,7 @@ def evaluate_table(
     return Evaluation(findings, comparison, exhibits)
 
 
-def _exhibits(columns: list[Column], tables: Tables, rng: np.random.Generator) -> Exhibits:
+def _exhibits(columns: list[Column], tables: Tables) -> Exhibits:
     codes, bins = zip(*map(binned, columns), strict=True)
     cells, sizes = np.column_stack(codes), np.array(list(map(len, bins)))
     # Equally many rows of each, or the smallest would look the worst by chance alone.
@@ -141,10 +141,6 @@ def _scores(
     }
 
 
-def _taken(columns: list[Column], *tables: np.ndarray) -> list[Column]:
-    return list(map(Column.take, columns, np.concatenate(tables).T))
-
-
 def _samples(pooled: Pooled, tables: Tables, people: np.ndarray) -> dict[str, Sample]:
     """One row of each person, so that rows are independent. One shape needs one compilation."""
     single = dict(tables)
@@ -154,52 +150,9 @@ def _samples(pooled: Pooled, tables: Tables, people: np.ndarray) -> dict[str, Sa
     size, samples = min(judging.TEST_ROWS, *map(len, single.values())), {}
     for name in JUDGED:
         both = single["real"][:size], single[name][:size]
-        taken = _taken(pooled.columns, *both)
-        vectors, owners = encode(taken)
+        columns = taken(pooled.columns, *both)
+        vectors, owners = encode(columns)
         rows = np.concatenate(both)[:, 0]
         places = rows - np.searchsorted(pooled.sources, pooled.sources[rows])
-        samples[name] = Sample(vectors, np.arange(2 * size) >= size, places, None, taken, owners)
+        samples[name] = Sample(vectors, np.arange(2 * size) >= size, places, None, columns, owners)
     return samples
-
-
-def _copying(
-    columns: list[Column],
-    tables: Tables,
-    real: np.ndarray,
-    made: np.ndarray,
-    people: np.ndarray,
-    held_out: bool,
-) -> Document:
-    """Exact copies are sought in every row, and near ones in a part."""
-
-    def hashes(table: np.ndarray) -> np.ndarray:
-        cells = (each for c in _taken(columns, table) for each in (c.numbers + 0.0, c.codes))
-        return pd.util.hash_pandas_object(
-            pd.DataFrame(dict(enumerate(cells))), index=False
-        ).to_numpy()
-
-    def table_of(rows: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(rows[:, None], (len(rows), len(columns)))
-
-    known, own = hashes(table_of(real)), {name: name == FRESH and not held_out for name in JUDGED}
-    every = {**tables, SYNTHETIC: table_of(made)}
-    exact = {n: copies.exact_copies(hashes(every[n]), known, people[real], own[n]) for n in JUDGED}
-
-    real = real[: _MOST_VALUES // sum(min(len(column.words), 32) + 1 for column in columns)]
-    queries = [tables[name][: judging.QUERIES] for name in JUDGED]
-    vectors, _ = encode(_taken(columns, *queries, table_of(real)))
-    *parts, known = np.split(vectors, np.cumsum(list(map(len, queries))))
-    near = {
-        name: copies.nearest(
-            x, known, people[real], people[rows[:, 0]] if own[name] else None
-        ).copies
-        for name, x, rows in zip(JUDGED, parts, queries, strict=True)
-    }
-    return judging.copying({"exact": exact, "near": near})
-
-
-def _shared(column: Column, real: np.ndarray, made: np.ndarray) -> int:
-    """How many synthetic cells of an identifier or of free text are real ones."""
-    filled = np.append(column.words != "", False)[column.codes[made]]
-    words = filled & np.isin(column.codes[made], column.codes[real])
-    return int((words | np.isin(column.numbers[made], column.numbers[real])).sum())

@@ -38,7 +38,9 @@ def hide(
     layout: Layout,
 ) -> Document:
     """Fit and audit an encoder in `out`, and return the audit. `sensitive` is comma-separated."""
-    inputs, labels = open_source(source, [target, *sensitive.split(",")], layout)
+    inputs, labels = open_source(
+        source, [target, *sensitive.split(","), *filter(None, [unit])], layout
+    )
     name = inputs.name if isinstance(inputs, ImageSet) else Path(source).name
     if isinstance(inputs, Table):
         frames = list(frames_of(inputs))

@@ -22,7 +22,7 @@ _DAY = 86_400
 _EMBEDDING_COLUMNS = 64  # With more numeric columns than this, each is only standardised.
 
 
-class Cells(NamedTuple):
+class Parsed(NamedTuple):
     numbers: np.ndarray  # NaN where a cell is not a number.
     words: pd.Series  # The cells that are not numbers, with "" for a blank; missing elsewhere.
 
@@ -44,21 +44,21 @@ def decimal_mark(column: pd.Series) -> str:
     return "," if (comma or european) and not point else "."
 
 
-def read_column(column: pd.Series, decimal: str) -> Cells:
+def read_column(column: pd.Series, decimal: str) -> Parsed:
     """Booleans count as 0 and 1, and ISO dates and durations as days, whatever their dtype."""
     if pd.api.types.is_timedelta64_dtype(column):
         column = column.dt.total_seconds() / _DAY
     if pd.api.types.is_numeric_dtype(column):
         numbers = column.to_numpy(float, na_value=np.nan)
         numbers = np.where(np.isfinite(numbers), numbers, np.nan)
-        return Cells(numbers, pd.Series("", range(len(column))).where(np.isnan(numbers)))
+        return Parsed(numbers, pd.Series("", range(len(column))).where(np.isnan(numbers)))
     text = as_text(column)
     cells = pa.array(text.str.lower().replace({"false": "0", "true": "1"}).tolist(), pa.string())
     numbers = read_numbers(cells, Numeric(str(column.name), -1e300, 1e300, decimal=decimal), ",")
     if (dated := text.str.match(r"\d{4}-\d\d-\d\d").to_numpy(bool)).any():
         dates = pd.to_datetime(text[dated], format="ISO8601", errors="coerce", utc=True)
         numbers[dated] = (dates - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds() / _DAY
-    return Cells(numbers, text.where(np.isnan(numbers)))
+    return Parsed(numbers, text.where(np.isnan(numbers)))
 
 
 @dataclasses.dataclass(frozen=True)

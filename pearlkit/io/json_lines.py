@@ -19,7 +19,7 @@ _START = re.compile(r'\s*(\{\s*("|$)|\[\s*([{\["]|$))')
 
 
 def json_keys(path: Path, known: Collection[str]) -> list[str]:
-    """The keys that are `known` or that many of the top records have. None, if it is not JSON.
+    """The keys that are `known` or that many of the top records have. Empty, if it is not JSON.
 
     The header is published, so a key that one person alone has must not be in it.
     """

@@ -21,7 +21,6 @@ FACTORS = {
     "shape": 4,
     "orientation": 15,
 }
-SHAPES = tuple(SOLIDS)
 
 _HUES = np.arange(10) / 10
 # What each level stands for. The real file stores these values, and not the levels.

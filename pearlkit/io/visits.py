@@ -12,23 +12,23 @@ def visits(patients: int, seed: int = 0) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     who = rng.permutation(np.repeat(np.arange(patients), rng.geometric(0.62, patients)))
     n = len(who)
-    born, female = rng.gamma(7, 7.5, patients).clip(0, 99)[who], (rng.random(patients) < 0.53)[who]
+    age, female = rng.gamma(7, 7.5, patients).clip(0, 99)[who], (rng.random(patients) < 0.53)[who]
     ward = rng.choice(list(_WARDS), n, p=list(_WARDS.values()))
-    ward[(ward == "Maternity") & ~(female & (abs(born - 32) < 14))] = "General"
-    ward[(ward == "General") & (rng.random(n) < born / 300)] = "Cardiology"
-    nights = rng.poisson(1 + born / 30 + 3 * (ward == "Surgery"))
+    ward[(ward == "Maternity") & ~(female & (abs(age - 32) < 14))] = "General"
+    ward[(ward == "General") & (rng.random(n) < age / 300)] = "Cardiology"
+    nights = rng.poisson(1 + age / 30 + 3 * (ward == "Surgery"))
     admitted = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 1400, n), "D")
     insured = rng.random(n) < 0.7
     cost = np.where(insured, 0, rng.lognormal(6 + 0.15 * nights, 1.1)).round(2)
     weight = rng.normal(84 - 13 * female, 12).clip(30).round(1).astype(str)
     smoker = rng.choice(["no", "yes", "?"], patients, p=[0.66, 0.22, 0.12])[who]
-    risk = -3 + born / 50 + 0.15 * nights + 0.8 * (smoker == "yes") + (ward == "Oncology")
+    risk = -3 + age / 50 + 0.15 * nights + 0.8 * (smoker == "yes") + (ward == "Oncology")
     notes = map(" ".join, rng.choice(_WORDS.split(), (n, 7)).tolist())
     columns = {
         "patient_id": [f"P{number:07}" for number in rng.permutation(10 * patients)[who]],
         "admitted": admitted.strftime("%d/%m/%Y"),
         "nights": nights,
-        "age": born.astype(int),
+        "age": age.astype(int),
         "sex": np.where(female, "F", "M"),
         "district": [f"{code:04}" for code in (37 * rng.geometric(0.15, patients))[who]],
         "ward": ward,

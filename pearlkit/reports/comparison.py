@@ -87,7 +87,7 @@ def where_blocks(folder: Path, comparison: Comparison, sides: tuple[str, str]) -
 
 
 def _verdict(findings: Document) -> Verdict:
-    counts = "{:,} and {:,}".format(*findings.get("people", findings["rows"]))
+    counts = "{:,} and {:,}".format(*findings["people" if "people" in findings else "rows"])
     text = (
         f"p = {findings['p_value']:.3g}, by the {findings['method']} test of {counts} "
         f"{'people' if 'people' in findings else 'rows'}, with {findings['permutations']:,} "

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pearl.tables.bins import label_values
+from pearlkit.errors import UserError
 from pearlkit.schema.columns import Categorical, Column, Numeric
 from pearlkit.schema.dates import is_day_first, read_date
 from pearlkit.schema.kinds import SYMBOLS
@@ -35,6 +36,16 @@ def read_cells(cells: pa.Array, column: Column, separator: str) -> Cells:
     else:
         read = Cells(nothing.astype(np.int8), nothing, nothing)
     return Cells(*(each[distinct.indices.to_numpy()] for each in read))
+
+
+def check_other(column: Column) -> None:
+    if isinstance(column, Numeric) and column.other is not None:
+        strict = dataclasses.replace(column, other=None)
+        if _numbers(pa.array([column.other]), strict, ",").unreadable[0]:
+            raise UserError(
+                f'Column {column.name!r} has {column.other!r} as "other". Name a number or a date, '
+                'one of its "words", or the blank if it is "nullable".'
+            )
 
 
 def quantities(cells: pa.Array, column: Numeric, separator: str) -> np.ndarray:

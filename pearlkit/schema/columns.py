@@ -200,7 +200,7 @@ def _listed(name: str, spec: dict[str, Any], key: str) -> tuple[tuple[str, ...],
 
 def _date_bounds(name: str, spec: dict[str, Any]) -> tuple[int, int]:
     if not is_spelling(spec["date"]):
-        raise _error(name, f'has {spec["date"]!r} as "date". Write, say, "%d/%m/%Y %H:%M".')
+        raise _error(name, f'has {spec["date"]!r} as "date", which is not read. Try "%d/%m/%Y".')
     low, high = (read_date(str(spec[key]), day_first=True) for key in ("min", "max"))
     if not (low and high and low.spelling[:2] == high.spelling[:2] == "%Y"):
         raise _error(name, 'needs "min" and "max" as dates of the form "2024-12-31".')

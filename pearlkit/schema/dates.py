@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 DAY = 86_400
 _EPOCH = datetime.datetime(1970, 1, 1)
+_UNLIKE_FIELDS = 1_069_767_930  # 2003-11-25 13:45:30
 _MONTHS = "January February March April May June July August September October November December"
 _NAMES = {
     "%B": _MONTHS.split(),
@@ -80,8 +81,18 @@ def is_day_first(spelling: str) -> bool:
 
 
 def is_spelling(spelling: object) -> bool:
-    fields = _FIELD.findall(spelling) if isinstance(spelling, str) else []
-    return bool(fields) and set(fields) <= {*_NUMBERS, *_NAMES, "%p"}
+    """Whether a date that is written so is read back as the same.
+
+    >>> is_spelling("%d/%m/%y"), is_spelling("%y/%m/%d")
+    (True, False)
+    """
+    if not (isinstance(spelling, str) and (fields := _FIELD.findall(spelling))):
+        return False
+    if not set(fields) <= {*_NUMBERS, *_NAMES, "%p"}:
+        return False
+    cell = spell_dates(np.array([_UNLIKE_FIELDS]), spelling)
+    date = read_date(cell[0].as_py(), is_day_first(spelling))
+    return date is not None and spell_dates(np.array([date.seconds]), spelling).equals(cell)
 
 
 def spell_dates(seconds: np.ndarray, spelling: str) -> pa.Array:

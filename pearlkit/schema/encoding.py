@@ -1,8 +1,6 @@
 """Rows of text to vectors in the unit cube, and back."""
 
-from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,17 +10,8 @@ from numpy.typing import ArrayLike
 
 from pearlkit.schema.columns import Categorical, Column, Numeric
 from pearlkit.schema.numbers import format_numbers
-from pearlkit.schema.rows import Rows, read_rows
+from pearlkit.schema.rows import Rows
 from pearlkit.schema.schema import Schema
-
-
-class Encoded(NamedTuple):
-    """The rows that were kept. The counts are exact, so they are for the operator alone."""
-
-    x: np.ndarray  # float32 (n, width)
-    labels: np.ndarray  # int32 (n,)
-    clipped: Counter[str]  # By column, the kept cells that were moved to an allowed number.
-    set_aside: Counter[str]  # By column, the cells that cost their row.
 
 
 @dataclass(frozen=True)
@@ -34,7 +23,7 @@ class Encoding:
     nullable number (blank, present). Both parts follow the schema's order.
 
     >>> encoding = Encoding(Schema((Categorical("sex", ("F", "M")), Numeric("age", 0, 80))))
-    >>> encoding.encode(pd.DataFrame({"sex": ["M"], "age": ["20"]})).x.tolist()
+    >>> encoding.vectors([np.array([1]), np.array([20.0])])[0].tolist()
     [[0.25, 0.0, 1.0]]
     """
 
@@ -55,11 +44,6 @@ class Encoding:
     @property
     def num_classes(self) -> int:
         return len(self.schema.label.levels) if self.schema.label else 1
-
-    def encode(self, frame: pd.DataFrame) -> Encoded:
-        """Encode each row on its own. Clip its numbers; set it aside if a cell cannot be read."""
-        parsed = read_rows(self.schema, frame)
-        return Encoded(*self.vectors(parsed.rows), parsed.clipped, parsed.set_aside)
 
     def vectors(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """The (n, width) vectors and the (n,) labels."""

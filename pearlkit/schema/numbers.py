@@ -64,7 +64,7 @@ def _read(cell: str, column: Numeric, separator: str) -> float:
     cell = _LEDGER_NEGATIVE.sub(r"-\1\2", cell.translate(_TO_ASCII))
     if re.match(_TWO_READINGS, cell):
         number = _settle(cell, column, separator)
-        if math.isnan(number):
+        if math.isnan(number) and column.other is None:
             _explain_once(column.name)
         return number
     for mark, grouped in _GROUPED.items():

@@ -10,6 +10,7 @@ from typing import Any
 
 from pearlkit.errors import UserError, naming, suggest
 from pearlkit.io.text import read_lines
+from pearlkit.schema.cells import check_other
 from pearlkit.schema.columns import (
     Categorical,
     Column,
@@ -84,6 +85,8 @@ class Schema:
             if not isinstance(spec.get(key, []), list):
                 raise UserError(f'"{key}" is not a list. Write it between [ and ].')
         columns = list(map(column_from_json, names, spec.get("columns", {}).values()))
+        for column in columns:
+            check_other(column)
         if header is not None:
             _check_missing(names, header)
             columns += [Undeclared(name) for name in header if name not in names]

@@ -22,6 +22,11 @@ def require_new(path: Path) -> None:
         raise UserError(f"There is no folder {path.parent}. Make it, or name a file elsewhere.")
 
 
+def require_outside(out: Path, source: str) -> None:
+    if Path(source).is_dir() and out.resolve().is_relative_to(Path(source).resolve()):
+        raise UserError(f"{out} is inside {source}, so it would be read as data. Name another.")
+
+
 @contextlib.contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
     """Write beside `path`, and move the file there only once it is on disk."""
@@ -43,6 +48,7 @@ def whole_folder(path: Path) -> Iterator[Path]:
         raise UserError(f"{path} already exists. Name a new or empty folder.")
     path = path.resolve()
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    shutil.rmtree(partial, ignore_errors=True)  # Of a killed process that had the same number.
     partial.mkdir(parents=True)
     try:
         yield partial

@@ -51,9 +51,13 @@ def _check_free(folder: Path, config: Document, stored: Path, last_output: str) 
         return
     if (folder / last_output).exists():
         raise UserError(f"{folder} holds a finished run. Name a new or empty folder.")
+    require_same(folder, config, stored)
+
+
+def require_same(folder: Path, config: Document, stored: Path) -> None:
     before, now = flatten(read_json(stored, "config")), flatten(json.loads(json.dumps(config)))
     if changed := sorted(name for name in before | now if before.get(name) != now.get(name)):
         raise UserError(
-            f"{folder} holds an unfinished run that differs in {', '.join(changed[:5])}. "
+            f"{folder} holds a run that differs in {', '.join(changed[:5])}. "
             "Repeat that run's command to resume it, or name a new folder."
         )

@@ -6,6 +6,7 @@ upgrade older documents in `_check`: what a release stored must open in every la
 
 import contextlib
 import json
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -49,17 +50,23 @@ def read_json(path: Path, kind: str) -> Document:
 
 def write_arrays(path: Path, kind: str, document: Document, arrays: Mapping[str, Any]) -> None:
     tensors = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    text = _stamp(kind, document)
+    metadata = {"pearlkit": text, "crc32": _checksum(text, tensors)}
     with whole_file(path) as file:
-        file.write(safetensors.numpy.save(tensors, {"pearlkit": _stamp(kind, document)}))
+        file.write(safetensors.numpy.save(tensors, metadata))
 
 
 def read_arrays(path: Path, kind: str) -> tuple[Document, dict[str, np.ndarray]]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            document = _check(path, kind, (file.metadata() or {}).get("pearlkit", ""))
-            return document, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            metadata = file.metadata() or {}
+            document = _check(path, kind, metadata.get("pearlkit", ""))
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except safetensors.SafetensorError as error:
         raise _damaged(path, kind) from error
+    if metadata.get("crc32") != _checksum(metadata["pearlkit"], arrays):
+        raise _damaged(path, kind)
+    return document, arrays
 
 
 @contextlib.contextmanager
@@ -94,6 +101,14 @@ def unflatten(path: Path, arrays: Mapping[str, np.ndarray], like: Tree) -> Tree:
 def _stamp(kind: str, document: Document, indent: int | None = None) -> str:
     stamped = {"format": f"pearlkit-{kind}", "version": VERSIONS[kind], **document}
     return json.dumps(stamped, indent=indent, allow_nan=False)
+
+
+def _checksum(text: str, arrays: Mapping[str, np.ndarray]) -> str:
+    """Safetensors has none, and a changed byte of an array would pass for a number."""
+    total = zlib.crc32(text.encode())
+    for name in sorted(arrays):
+        total = zlib.crc32(arrays[name].tobytes(), total)
+    return f"{total:08x}"
 
 
 def _check(path: Path, kind: str, text: str | bytes) -> Document:

@@ -1,10 +1,11 @@
-"""The curator's journal on disk, so that a resumed release never draws fresh noise."""
+"""The curator's journal on disk, so that a resumed release draws no answer a second time."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from pearl import Entry
 from pearlkit.errors import UserError
+from pearlkit.store.files import PARTIAL
 from pearlkit.store.formats import read_arrays, write_arrays
 
 
@@ -14,6 +15,8 @@ class FileJournal:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         self._folder = folder
+        for unfinished in folder.glob(f".*{PARTIAL}"):  # A draw that no one was given.
+            unfinished.unlink()
         paths = sorted(folder.glob("[0-9]*.safetensors"))
         if paths != [self._path(i) for i in range(len(paths))]:
             raise UserError(f"An entry is missing from {folder}. Restore it: it records spending.")

@@ -69,7 +69,8 @@ def _embed(key: jax.Array, classes: Classes, recipe: Recipe) -> Embedding:
         moments = curator.measure(auxiliary.moments_query(), recipe.bandwidth_share)
         lengthscale = recipe.bandwidth_factor * auxiliary.bandwidth(moments, rows)
     frequencies = pearl.sample_frequencies(key, recipe.frequencies, domain.width, lengthscale)
-    embedding = curator.measure(pearl.embedding_query(frequencies, len(counts)), curator.left)
+    query = pearl.embedding_query(np.asarray(frequencies), len(counts))  # On no process's devices.
+    embedding = curator.measure(query, curator.left)
     if embedding.sigma * math.sqrt(embedding.total.size) > 0.25 * rows:
         note(_NOISY)
     return Embedding(lengthscale, frequencies, embedding)

@@ -1,4 +1,4 @@
-"""Private files, as streams for the curator. Nothing else in a release reads a row."""
+"""Private files, as streams for the curator."""
 
 import dataclasses
 from pathlib import Path
@@ -33,7 +33,7 @@ class Options:
     labels: tuple[str, ...] = ()
 
     def to_json(self) -> Document:
-        """What must not change when a run resumes. It may have stopped to ask for the others."""
+        """What must not change when a run resumes."""
         fixed = {name: getattr(self, name) for name in ("target", "unit", "size", "labels")}
         schema = self.schema and fingerprint(str(self.schema))
         return fixed | {"schema": schema, "layout": dataclasses.asdict(self.layout)}

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pearl.tables.survey import TableSurvey
+from pearlkit.devices import all_devices
 from pearlkit.evaluation.error_bars import error_bars
 from pearlkit.reports.accuracy import write_accuracy
 from pearlkit.reports.images import draw_grid
@@ -21,11 +22,11 @@ from pearlkit.synthesis.domains import ImageDomain
 from pearlkit.synthesis.fitting import fit, fit_table
 from pearlkit.synthesis.measured import Measured
 from pearlkit.synthesis.model import Model
-from pearlkit.synthesis.published import Published, public_folder
+from pearlkit.synthesis.public_files import PublicFiles, public_folder
 from pearlkit.synthesis.table_model import ENCODER_FOLDER, TableModel
 
 
-def publish(
+def stage(
     measured: Measured,
     privacy: Document,
     fitting: Path,
@@ -33,7 +34,7 @@ def publish(
     rows: int | None,
     origin: str = "",
 ) -> Path:
-    """Fit a generator in `fitting`, write `out`/public, and return its synthetic file."""
+    """Fit a generator in `fitting`, fill a folder for `publish`, and return its synthetic file."""
     fitting.mkdir(exist_ok=True)
     staged, seed = out / "confidential/staged", secrets.randbits(128)
     shutil.rmtree(staged, ignore_errors=True)
@@ -50,15 +51,19 @@ def publish(
         if hidden := privacy.get("hidden"):
             fairness.fit_encoder(model, hidden, staged / ENCODER_FOLDER, np.random.default_rng())
             model = fairness.hidden_by(model, staged / ENCODER_FOLDER)
-    published = Published.of(model, measured, privacy)
+    published = PublicFiles.of(model, measured, privacy)
     synthetic, rows = f"synthetic{model.domain.suffix}", rows or published.rows
     write_public(staged, published, rows, seed)
     model.write_sample(staged / synthetic, rows, np.random.default_rng(seed))
-    move(staged, out / "public")
-    return out / "public" / synthetic
+    return staged / synthetic
 
 
-def write_public(folder: Path, published: Published, rows: int, seed: int | None) -> None:
+def publish(synthetic: Path, out: Path) -> Path:
+    move(synthetic.parent, out / "public")
+    return out / "public" / synthetic.name
+
+
+def write_public(folder: Path, published: PublicFiles, rows: int, seed: int | None) -> None:
     """All but the records. The error bars stand beside the first of those that `seed` gives."""
     published.write(folder)
     write_statement(folder / "statement.html", published.privacy)
@@ -68,7 +73,7 @@ def write_public(folder: Path, published: Published, rows: int, seed: int | None
         write_accuracy(folder / "accuracy.html", bars)
 
 
-def accuracy(published: Published, rows: int, seed: int | None) -> Document:
+def accuracy(published: PublicFiles, rows: int, seed: int | None) -> Document:
     model, measured = published.model, published.measured()
     assert isinstance(model, TableModel)
     assert isinstance(measured.answers, TableSurvey)
@@ -79,8 +84,8 @@ def accuracy(published: Published, rows: int, seed: int | None) -> Document:
 
 def refit(release: Path, out: Path, rows: int | None = None) -> Path:
     """`pearlkit refit`: a new generator from a release's measurements, under the same guarantee."""
-    published = Published.read(release)
+    published = PublicFiles.read(release)
     measured = published.measured()
     config = {"refit of": fingerprint(str(public_folder(release) / "measurements.safetensors"))}
-    with claim(out, config, "confidential/config.json", last_output="public"):
-        return publish(measured, published.privacy, out / "confidential/fit", out, rows)
+    with claim(out, config, "confidential/config.json", last_output="public"), all_devices():
+        return publish(stage(measured, published.privacy, out / "confidential/fit", out, rows), out)

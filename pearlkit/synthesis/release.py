@@ -3,9 +3,10 @@
 import dataclasses
 import hashlib
 import secrets
+import shutil
 from pathlib import Path
 
-from pearlkit.errors import UserError
+from pearlkit.devices import all_devices
 from pearlkit.evaluation.files import write_evaluation
 from pearlkit.io.header import Layout
 from pearlkit.io.images import ImageSet
@@ -14,7 +15,7 @@ from pearlkit.io.sources import open_images
 from pearlkit.io.tables import Table, open_table
 from pearlkit.settings import require
 from pearlkit.store import ledger
-from pearlkit.store.files import fingerprint
+from pearlkit.store.files import fingerprint, require_outside
 from pearlkit.store.folders import claim
 from pearlkit.store.formats import read_json
 from pearlkit.store.journal import FileJournal
@@ -23,7 +24,7 @@ from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.holdout import Holdout
 from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.private import Options, PrivateData, PrivateImages, open_private
-from pearlkit.synthesis.publishing import publish
+from pearlkit.synthesis.publishing import publish, stage
 from pearlkit.synthesis.statement import statement
 from pearlkit.terminal import note
 
@@ -43,8 +44,7 @@ def synthesize(
 
     It has `rows` records or, by default, the noised number of real ones.
     """
-    if Path(source).is_dir() and out.resolve().is_relative_to(Path(source).resolve()):
-        raise UserError(f"{out} is inside {source}, so it would be read as data. Name another.")
+    require_outside(out, source)
     require(holdout is None or 0 < holdout < 1, "holdout", holdout, "a fraction, such as 0.2")
     before = read_json(out / _CONFIG, "config") if (out / _CONFIG).exists() else {}
     run, secret = (before.get(name) or secrets.token_hex(16) for name in ("run", "split"))
@@ -61,12 +61,17 @@ def synthesize(
         "ledger": ledger_file and str(ledger_file.resolve()),
         "holdout": holdout,
         **options.to_json(),
+        "conventions": {  # A run that stopped to ask for one may be given it.
+            name: None if before and before.get("conventions", {}).get(name) is None else value
+            for name, value in dataclasses.asdict(options.conventions).items()
+        },
         **dataclasses.asdict(budget),
         "recipe": dataclasses.asdict(recipe),
     }
     with (
         claim(out, config, _CONFIG, last_output="public"),
         ledger.spending(ledger_file, charge) as seal,
+        all_devices(),
     ):
         journal = FileJournal(out / "confidential/journal")
         measured = measure(data, recipe, budget, journal)
@@ -78,10 +83,10 @@ def synthesize(
         # Named by its answers, so that a fit to lost ones is never resumed: it holds a second draw.
         fitting = out / f"confidential/fit-{answers.hexdigest()[:8]}"
         origin = ", from a look-alike of 3D Shapes" * (source == LOOKALIKE)
-        path = publish(measured, privacy, fitting, out, rows, origin)
-    if held_out:
-        _evaluate(out / "confidential/evaluation", path, data, held_out, options)
-    return path
+        staged = stage(measured, privacy, fitting, out, rows, origin)
+        if held_out:
+            _evaluate(out / "confidential/evaluation", staged, data, held_out, options)
+        return publish(staged, out)
 
 
 def _evaluate(folder: Path, path: Path, data: PrivateData, parts: list, options: Options) -> None:
@@ -90,10 +95,11 @@ def _evaluate(folder: Path, path: Path, data: PrivateData, parts: list, options:
         made, target = open_images(str(path)), None
     else:
         made, target = open_table(path, layout=Layout(1, ",")), data.schema.target
+    shutil.rmtree(folder, ignore_errors=True)  # Of a sample that was never published.
     try:
         write_evaluation(
             folder, parts[0], made, parts[1], target, options.unit, options.conventions
         )
         note(f"The evaluation is in {folder / 'report.html'}.")
-    except UserError as error:
-        note(f"Warning: the release is whole, but could not be evaluated. {error}")
+    except Exception as error:  # It read private rows, so it must not decide what is published.
+        note(f"Warning: the release could not be evaluated. {error}")

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from pearlkit.store.files import require_new
-from pearlkit.synthesis.published import load_model
+from pearlkit.synthesis.public_files import load_model
 
 
 def sample(

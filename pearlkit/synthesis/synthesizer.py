@@ -27,7 +27,7 @@ from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.fitting import fit_table
 from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.private_table import PrivateTable
-from pearlkit.synthesis.published import Published
+from pearlkit.synthesis.public_files import PublicFiles
 from pearlkit.synthesis.publishing import accuracy, write_public
 from pearlkit.synthesis.statement import statement
 from pearlkit.synthesis.table_model import TableModel
@@ -68,7 +68,7 @@ class Synthesizer:
         self._spec = (
             read_spec(Path(schema)) if isinstance(schema, str | Path) else dict(schema or {})
         )
-        self._published: Published | None = None
+        self._published: PublicFiles | None = None
 
     def fit(self, frame: pd.DataFrame) -> Self:
         """Measure the frame's rows with noise, and fit a generator. Its index is ignored.
@@ -86,7 +86,7 @@ class Synthesizer:
         with tempfile.TemporaryDirectory() as folder:
             model, _ = fit_table(measured, recipe, Path(folder))
         claims = statement(self._budget, recipe.neighbours, measured, journal.entries())
-        self._published = Published.of(model, measured, claims)
+        self._published = PublicFiles.of(model, measured, claims)
         return self
 
     def sample(
@@ -125,17 +125,19 @@ class Synthesizer:
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """From a folder that `save` or `pearlkit synthesize` wrote."""
-        published = Published.read(Path(folder))
+        published = PublicFiles.read(Path(folder))
         if not isinstance(published.model, TableModel):
             raise UserError(f"{folder} is not a release of a table. Use `pearlkit sample` on it.")
         privacy = published.privacy
         spec = {"columns": privacy["declared"], "rules": privacy["rules"]}
         unit = privacy.get("unit", {}).get("column")
-        loaded = cls(privacy["epsilon"], delta=privacy["delta"], schema=spec, unit=unit)
+        epsilon, delta = privacy["epsilon"], privacy["delta"]
+        target = published.model.domain.schema.target
+        loaded = cls(epsilon, delta=delta, schema=spec, target=target, unit=unit)
         loaded._published = published
         return loaded
 
-    def _fitted(self) -> Published:
+    def _fitted(self) -> PublicFiles:
         if self._published is None:
             raise UserError("This Synthesizer has no generator yet. Call `fit` or `load` first.")
         return self._published

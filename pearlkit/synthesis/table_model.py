@@ -19,7 +19,7 @@ from pearlkit.synthesis.domains import TableDomain, class_index
 from pearlkit.terminal import track
 
 ENCODER_FOLDER = "encoder"
-_MOST_ATTEMPTS = 30
+_MOST_FAILURES = 30  # Draws in a row that give nothing.
 _DEALT = 20_000  # Among fewer rows, many would get their own target back.
 
 
@@ -44,9 +44,9 @@ class TableModel:
             cell = class_index(self.domain.classes, label)
             fitted = fitted if self.hiding else fitted.given(target, cell)
         # Which rows are lost to the rules is known only afterwards, so more are drawn until done.
-        done, attempts = 0, 0
+        done, failures, wanted = 0, 0, rows
         while done < rows:
-            wanted = rows - done if attempts == 0 else max(rows - done, 1000)
+            before = done
             for block in sampling.sample(fitted, max(wanted, _DEALT * bool(self.hiding)), rng):
                 block = list(map(_rounded, schema.columns, block))
                 if self.hiding:
@@ -60,9 +60,11 @@ class TableModel:
                     numbers if isinstance(column, Identifier) else values[: len(numbers)]
                     for column, values in zip(schema.columns, block, strict=True)
                 ]
-            if (attempts := attempts + 1) > _MOST_ATTEMPTS and done < rows:
+            failures, wanted = (failures + 1) * (done == before), max(rows - done, 1000)
+            if failures > _MOST_FAILURES:
                 raise UserError(
-                    "Hardly any synthetic row can keep all the schema's rules. Check them."
+                    "Hardly any synthetic row can keep all the schema's rules"
+                    f"{' and have that label' * (label is not None)}. Check them."
                 )
 
     def write_sample(

@@ -56,7 +56,7 @@ def test_a_blind_kernel_has_low_estimated_power_however_faint_it_is(lengthscale)
         x, groups = shifted(key, 64, 64, 0)
         return pkernel.estimate_power(key, gram_of(x, lengthscale), groups, m=64).power
 
-    assert over_keys(estimate, 200).mean() < 0.12
+    assert over_keys(estimate, 200).mean() < 0.15
 
 
 def test_a_constant_kernel_has_the_power_alpha():

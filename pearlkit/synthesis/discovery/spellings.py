@@ -12,10 +12,11 @@ from pearlkit.schema import Numeric
 from pearlkit.schema.cells import without_symbols
 from pearlkit.schema.dates import is_day_first, read_date
 from pearlkit.schema.kinds import SYMBOLS, Kind, kinds_of
-from pearlkit.schema.notation import decimal_mark
+from pearlkit.schema.notation import decimal_mark, plain_marks
 from pearlkit.synthesis.discovery.probe import Probe, plain_counts
 
 _MOST_DIGITS = 7
+_DAY_AND_MONTH = re.compile(r"%-?[dm][-/.]%-?[dm]")
 _AGAIN = "Run the same command again with that flag: it resumes, and spends nothing twice."
 
 
@@ -29,6 +30,7 @@ def number_style(
         bare = probe.histogram("bare kinds", lambda c: kinds_of(without_symbols(c)), len(Kind), 0.1)
         kinds = plain_counts(bare)
     try:
+        given = None if plain_marks(kinds) else given  # It settles only what the cells leave open.
         mark = given or decimal_mark(probe.name, kinds, file_marks, separator)
     except UserError as error:
         raise UserError(f"{error} {_AGAIN}") from error
@@ -47,15 +49,15 @@ def date_style(probe: Probe, day_first: bool | None) -> Numeric | None:
     shown = [key for key in probe.common("spellings", _date_spellings, 0.35) if key]
     if not shown:
         return None
-    sure = [key for key in shown if not key.startswith("?")]
+    sure = [key for key in shown if _DAY_AND_MONTH.match(key)]
     spelling = shown[0].removeprefix("?")
-    if re.match(r"%-?[dm][-/.]%-?[dm]", spelling):
+    if _DAY_AND_MONTH.match(spelling):
         if day_first is None and not sure and "." not in spelling[:4]:
             raise UserError(
                 f"Column {probe.name!r} has dates such as 01/02/2024, and too few of them show "
                 f"whether the day comes first. Say --dates day-first or month-first. {_AGAIN}"
             )
-        if day_first is None:
+        if day_first is None or sure:
             day_first = is_day_first((sure or [spelling])[0])
         spelling = _in_order(spelling, day_first)
         shown = [_in_order(key.removeprefix("?"), day_first) for key in shown]

@@ -10,8 +10,6 @@ from pearl.images.start import first_guess
 from pearl.images.survey import Shares, choose_sizes, survey
 from pearl.privacy.sums import GRID, grid_sum
 
-pytestmark = pytest.mark.usefixtures("quick_compiler")
-
 SHAPE, COUNTS = (6, 8, 1), np.array([4000.0, 1000.0])
 
 

@@ -13,8 +13,6 @@ from pearl.images.spectrum import Spectrum
 from pearl.images.templates import Start, TemplateGenerator
 from pearl.queries import label_of
 
-pytestmark = pytest.mark.usefixtures("quick_compiler")
-
 KEY = jax.random.key(0)
 
 

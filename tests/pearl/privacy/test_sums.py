@@ -11,6 +11,8 @@ from pearl.images.frame import Lens
 from pearl.privacy.sums import GRID, grid_sum, to_grid
 from pearl.queries import Outer, label_of
 
+pytestmark = pytest.mark.optimised
+
 QUERIES = {
     "rows": auxiliary.rows_query(),
     "class counts": auxiliary.class_counts_query(3),

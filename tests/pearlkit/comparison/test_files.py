@@ -10,8 +10,6 @@ from pearlkit.io.tables import frame_table, open_table
 from pearlkit.io.visits import visits
 from pearlkit.schema.notation import Conventions
 
-pytestmark = pytest.mark.usefixtures("quick_compiler")
-
 VISITS = visits(500)
 
 

@@ -14,8 +14,6 @@ from pearlkit.io.tables import frame_table
 from pearlkit.io.visits import visits
 from pearlkit.schema.notation import Conventions
 
-pytestmark = pytest.mark.usefixtures("quick_compiler")
-
 ATTACK = "<script>alert(1)</script>"
 NAMES = {"patient_id": "id", "age": "age", "sex": ATTACK, "ward": "ward", "weight": "weight"}
 NAMES |= {"paid": "paid", "insurance": "insurance"}

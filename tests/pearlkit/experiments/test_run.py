@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from pearlkit.evaluation import utility
-from pearlkit.experiments import image_study, table_study
+from pearlkit.experiments import image_study, reconstruction, table_study
 from pearlkit.synthesis.domains import ImageDomain
 
 ROOT = Path(__file__).parents[3]
@@ -55,6 +55,8 @@ def test_the_table_study_compares_and_claims_nothing(clinic, tmp_path, cli, monk
         assert "replacing one record" in privacy["neighbours"]
     assert (tmp_path / "histogram.png").exists()
     assert "finished run" in cli("run", *words)[2]
+    assert cli("run", *words, "--skip_finished")[0] == 0
+    assert "differs in epsilon" in cli("run", *words, "--skip_finished", "--config.epsilon=2")[2]
 
 
 def test_the_authors_split_is_read_by_its_codes(tmp_path):
@@ -66,30 +68,31 @@ def test_the_authors_split_is_read_by_its_codes(tmp_path):
 
 
 @pytest.fixture
-def shades(tmp_path):
+def shades(tmp_path_factory):
     """IDX files of 8 × 8 images in two classes: dark and light."""
+    folder = tmp_path_factory.mktemp("shades")
     for split, n in (("train", 3000), ("t10k", 100)):
         labels = np.arange(n, dtype=np.uint8) % 2
         images = np.repeat(50 + 150 * labels, 64).reshape(n, 8, 8)
         for name, array in (("images-idx3", images), ("labels-idx1", labels)):
             header = np.array([0x800 + array.ndim, *array.shape], ">u4")
-            (tmp_path / f"{split}-{name}-ubyte").write_bytes(header.tobytes() + array.tobytes())
-    return tmp_path
+            (folder / f"{split}-{name}-ubyte").write_bytes(header.tobytes() + array.tobytes())
+    return folder
 
 
-def test_an_image_experiment_without_noise(shades, cli):
+def test_an_image_experiment_without_noise(shades, tmp_path, cli):
     small = {"recipe__steps": 60, "recipe__frequencies": 50, "lenet_steps": 10}
     words = config("fashion_mnist", data=shades, epsilon="inf", **small)
-    status, printed, _ = cli("run", *words, f"--workdir={shades / 'out'}")
+    status, printed, _ = cli("run", *words, f"--workdir={tmp_path}")
     assert (status, "ε = ∞. No noise: no guarantee" in printed) == (0, True)
-    found = results(shades / "out")
+    found = results(tmp_path)
     assert found["privacy"] == {"epsilon": None, "guarantee": "None. No noise was added."}
     assert found["table"]["synthetic"]["accuracy"] == 1
     assert found["table"]["real"]["fid"] < found["table"]["synthetic"]["fid"]
-    assert (shades / "out/samples.png").exists()
+    assert (tmp_path / "samples.png").exists()
 
 
-def test_the_image_study_tunes_tabulates_and_resumes(shades, cli, monkeypatch):
+def test_the_image_study_tunes_tabulates_and_resumes(shades, tmp_path, cli, monkeypatch):
     """Fits are slow, so a stand-in makes images that are too light unless the lengthscale is 2."""
     fitted = []
 
@@ -108,7 +111,7 @@ def test_the_image_study_tunes_tabulates_and_resumes(shades, cli, monkeypatch):
     monkeypatch.setattr(image_study, "fit", fit)
     monkeypatch.setattr(image_study, "SCORED_IMAGES", 100)
     monkeypatch.setattr(image_study, "lenet_features", lambda *_: lambda images: images[:, 0, 0])
-    (shades / "tiny.py").write_text(f"""
+    (tmp_path / "tiny.py").write_text(f"""
 import runpy
 
 def get_config():
@@ -118,8 +121,8 @@ def get_config():
     config.update(seeds=(0, 2), merf_factors=(0.25, 0.5, 1.0), grid_epsilons=(float("inf"), 1.0))
     return config
 """)
-    out = shades / "out"
-    words = ("run", f"--config={shades / 'tiny.py'}", f"--workdir={out}")
+    out = tmp_path / "out"
+    words = ("run", f"--config={tmp_path / 'tiny.py'}", f"--workdir={out}")
     status, printed, _ = cli(*words)
     assert (status, "122.00 ± 22.00 [3.52]" in printed, (out / "grids.png").exists()) == (0, 1, 1)
     first = results(out)
@@ -207,3 +210,18 @@ def get_config():
     shutil.rmtree(trials[1])
     assert cli(*words)[0] == 0
     assert (results(out), (trials[0] / "results.json").stat().st_mtime_ns) == (first, untouched)
+
+
+def test_a_run_does_not_resume_on_changed_data_or_settings(
+    shades, tmp_path_factory, cli, monkeypatch
+):
+    def stopped(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(reconstruction, "run", stopped)
+    words = ("run", *config("mnist", data=shades), f"--workdir={tmp_path_factory.mktemp('out')}")
+    assert [cli(*words)[0] for _ in range(2)] == [130, 130]
+    assert "differs in epsilon" in cli(*words, "--config.epsilon=2")[2]
+    images = shades / "train-images-idx3-ubyte"
+    images.write_bytes(images.read_bytes()[:-1] + b"0")
+    assert "differs in fingerprints/data" in cli(*words)[2]

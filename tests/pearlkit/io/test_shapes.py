@@ -3,7 +3,8 @@ import colorsys
 import numpy as np
 import pytest
 
-from pearlkit.io.shapes import FACTORS, LOOKALIKE, SHAPES
+from pearlkit.io.shapes import FACTORS, LOOKALIKE
+from pearlkit.io.shapes_render import SOLIDS
 from pearlkit.io.sources import open_images
 
 
@@ -60,7 +61,7 @@ def test_every_geometry_looks_different_even_in_one_hue(shapes, hues):
 
 
 def test_solids_have_their_own_outlines(shapes):
-    assert SHAPES == ("cube", "cylinder", "sphere", "capsule")
+    assert tuple(SOLIDS) == ("cube", "cylinder", "sphere", "capsule")
     masks = [silhouette(shapes, shape=shape) for shape in range(4)]
     boxes = [mask[mask.any(axis=1)][:, mask.any(axis=0)] for mask in masks]
     cube, cylinder, sphere, capsule = boxes

@@ -1,3 +1,5 @@
+from collections import namedtuple
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +17,7 @@ from pearlkit.schema import (
     match_header,
     read_schema,
 )
+from pearlkit.schema.rows import read_rows
 
 SCHEMA = Schema(
     (
@@ -28,6 +31,14 @@ SCHEMA = Schema(
 ENCODING = Encoding(SCHEMA)
 
 
+Encoded = namedtuple("Encoded", "x labels clipped set_aside")
+
+
+def encode(encoding, frame):
+    parsed = read_rows(encoding.schema, frame)
+    return Encoded(*encoding.vectors(parsed.rows), parsed.clipped, parsed.set_aside)
+
+
 def frame_of(*rows):
     return pd.DataFrame(list(rows), columns=SCHEMA.names)
 
@@ -36,13 +47,13 @@ def read_back(column, cell, separator=","):
     """What one cell comes back as, or None if its row is set aside."""
     encoding, frame = Encoding(Schema((column,))), pd.DataFrame({column.name: [cell]})
     frame.attrs["separator"] = separator
-    x, labels, _, _ = encoding.encode(frame)
+    x, labels, _, _ = encode(encoding, frame)
     return next(iter(encoding.decode(x, labels)[column.name]), None)
 
 
 def test_layout():
     frame = frame_of(["NA", "5", "yes", "30"], ["", "", "no", "60"])
-    x, labels, clipped, set_aside = ENCODING.encode(frame)
+    x, labels, clipped, set_aside = encode(ENCODING, frame)
     assert (ENCODING.num_numeric, ENCODING.category_sizes) == (2, (3, 2))
     assert (ENCODING.width, ENCODING.num_classes) == (7, 2)
     assert (x.dtype, labels.dtype) == (np.float32, np.int32)
@@ -54,14 +65,15 @@ def test_layout():
 
 
 def test_cells_outside_the_schema_are_clipped_or_set_aside():
-    x, labels, clipped, set_aside = ENCODING.encode(
+    x, labels, clipped, set_aside = encode(
+        ENCODING,
         frame_of(
             ["39", "-11", "no", "200"],
             ["39", "0", "yes", "30.2"],
             ["cook", "99", "no", "30"],
             ["39", "NaN", "no", "inf"],
             ["39", "1e999", "", ""],
-        )
+        ),
     )
     assert x[:, :2].tolist() == [[0, 1], [0.5, 0.25]]
     assert labels.tolist() == [0, 1]
@@ -72,7 +84,7 @@ def test_cells_outside_the_schema_are_clipped_or_set_aside():
 def test_a_semicolon_file_has_decimal_commas_and_its_short_row_is_counted_once(tmp_path):
     (tmp_path / "t.csv").write_text("job;cost;paid;age\n39,0;1,125;no;39,0\n39;1\n")
     (frame,) = open_table(tmp_path / "t.csv", SCHEMA.names).batches()
-    x, labels, _, set_aside = ENCODING.encode(frame)
+    x, labels, _, set_aside = encode(ENCODING, frame)
     assert ENCODING.decode(x, labels).to_numpy().tolist() == [["39", "1.125", "no", "39"]]
     assert dict(set_aside) == {"(wrong number of fields)": 1}
 
@@ -131,7 +143,7 @@ def test_spellings_of_categories(cell, expected):
 
 
 def test_an_ambiguous_number_is_explained_once(capsys):
-    Encoding(Schema((Numeric("dose", 0, 5000),))).encode(pd.DataFrame({"dose": ["1,234"] * 2}))
+    encode(Encoding(Schema((Numeric("dose", 0, 5000),))), pd.DataFrame({"dose": ["1,234"] * 2}))
     message = capsys.readouterr().err
     assert message.count("'dose'") == 1
     assert '"decimal": ","' in message
@@ -140,19 +152,19 @@ def test_an_ambiguous_number_is_explained_once(capsys):
 def test_a_constant_and_a_numeric_target_are_features():
     encoding = Encoding(Schema((Numeric("n", 2.5, 2.5),), target="n"))
     assert (encoding.width, encoding.num_classes) == (1, 1)
-    assert encoding.encode(pd.DataFrame({"n": ["2.5"]})).x.tolist() == [[0]]
+    assert encode(encoding, pd.DataFrame({"n": ["2.5"]})).x.tolist() == [[0]]
     assert encoding.decode([[0.7]], [0])["n"].tolist() == ["2.5"]
 
 
 def test_a_table_with_only_a_target():
     encoding = Encoding(Schema((Categorical("c", ("a",), nullable=True),), target="c"))
-    x, labels, _, _ = encoding.encode(pd.DataFrame({"c": ["", "a"]}))
+    x, labels, _, _ = encode(encoding, pd.DataFrame({"c": ["", "a"]}))
     assert (x.shape, labels.tolist()) == ((2, 0), [1, 0])
     assert encoding.decode(x, labels)["c"].tolist() == ["", "a"]
 
 
 def test_no_rows():
-    x, labels, _, _ = ENCODING.encode(frame_of())
+    x, labels, _, _ = encode(ENCODING, frame_of())
     assert x.shape == (0, 7)
     assert ENCODING.decode(x, labels).shape == (0, 4)
 
@@ -191,7 +203,7 @@ def test_any_vector_decodes_to_a_valid_row_that_survives_a_round_trip(columns, t
     labels = np.arange(5) % encoding.num_classes
     frame = encoding.decode(x, labels)
     assert count_invalid(encoding.schema, frame) == 0
-    encoded = encoding.encode(frame)
+    encoded = encode(encoding, frame)
     assert not encoded.clipped + encoded.set_aside
     assert_same_rows(encoding.schema, encoding.decode(encoded.x, encoded.labels), frame)
 
@@ -216,7 +228,7 @@ def test_real_tables_survive_a_round_trip(real_data, name, shape):
     schema = read_schema(folder / "domain.json")
     table = open_table(folder / "train.csv.gz", schema.names)
     encoding = Encoding(match_header(schema, table.header))
-    x, labels, clipped, set_aside = encoding.encode(pd.concat(table.batches()))
+    x, labels, clipped, set_aside = encode(encoding, pd.concat(table.batches()))
     assert x.shape == shape
     assert not clipped + set_aside
     expected = pd.read_csv(folder / "train.csv.gz", dtype=str, keep_default_na=False)

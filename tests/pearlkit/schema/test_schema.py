@@ -51,6 +51,8 @@ def test_json_round_trip():
         ({"min": 0, "max": 1, "integer": "false"}, "true or false"),
         ({"min": 0, "max": 1, "nulable": True}, "Did you mean 'nullable'"),
         ({"min": 0, "max": 1, "decimal": ";"}, '"decimal"'),
+        ({"min": 0, "max": 1, "other": "unknown"}, '"words"'),
+        ({"min": "2020-01-01", "max": "2021-01-01", "date": "%y/%m/%d"}, "not read"),
         ({"values": []}, "at least one"),
         ({"values": "ab"}, "plain list"),
         ({"values": [1, "1"]}, "once"),

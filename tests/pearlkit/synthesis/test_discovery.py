@@ -123,6 +123,11 @@ def test_an_ambiguous_column_asks_for_a_flag_and_resumes(cells, flag, answer, ex
     assert {key: getattr(column, key) for key in expected} == expected
 
 
+def test_a_flag_does_not_overrule_a_column_that_leaves_no_doubt():
+    assert learned([f"{x:.2f}" for x in AMOUNTS], decimal=",").digits == 2
+    assert learned(DAYS.strftime("%m/%d/%Y"), day_first=True).date == "%m/%d/%Y"
+
+
 def test_a_small_table_is_refused_after_its_first_count():
     journal = pearl.MemoryJournal()
     with pytest.raises(UserError, match="too small for this budget"):

@@ -8,10 +8,10 @@ from PIL import Image
 import pearl
 from pearlkit.cli import main
 from pearlkit.store.formats import read_arrays
-from pearlkit.synthesis import release
+from pearlkit.synthesis import publishing
 from pearlkit.synthesis.private import Options, open_private
 
-pytestmark = pytest.mark.usefixtures("quick_recipes", "quick_compiler")
+pytestmark = pytest.mark.usefixtures("quick_recipes")
 
 
 def bars(n):
@@ -27,7 +27,7 @@ def lean(images):
 
 
 @pytest.fixture(scope="module")
-def released(quick_recipes, quick_compiler, tmp_path_factory):
+def released(quick_recipes, tmp_path_factory):
     """A release that was stopped once, and resumed."""
     folder, (images, side) = tmp_path_factory.mktemp("bars"), bars(4000)
     labels = np.array(["left", "right"], "U30")[side]
@@ -46,7 +46,7 @@ def released(quick_recipes, quick_compiler, tmp_path_factory):
         raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(release, "fit", interrupt)
+        patch.setattr(publishing, "fit", interrupt)
         assert main(command) == 130
     shutil.copytree(folder / "out/confidential/journal", folder / "first journal")
     assert main(command) == 0

@@ -18,17 +18,17 @@ _GENERATOR, _MEASUREMENTS = "generator.safetensors", "measurements.safetensors"
 _PRIVACY = "privacy.json"
 
 
-class Published(NamedTuple):
+class PublicFiles(NamedTuple):
     model: Model | TableModel
     measurements: tuple[Document, dict[str, Any]]  # As they are stored.
     privacy: Document
 
     @classmethod
-    def of(cls, model: Model | TableModel, measured: Measured, privacy: Document) -> "Published":
+    def of(cls, model: Model | TableModel, measured: Measured, privacy: Document) -> "PublicFiles":
         return cls(model, stored_form(measured), privacy)
 
     @classmethod
-    def read(cls, release: Path) -> "Published":
+    def read(cls, release: Path) -> "PublicFiles":
         folder = public_folder(release)
         measurements = formats.read_arrays(folder / _MEASUREMENTS, "measurements")
         return cls(

@@ -12,14 +12,15 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def _compile_once(tmp_path_factory):
     """Many tests build the same programs anew."""
-    jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(tmp_path_factory.mktemp("compiled"))
+    jax.config.update("jax_compilation_cache_dir", os.environ["JAX_COMPILATION_CACHE_DIR"])
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
 
 
 @pytest.fixture(scope="session")
 def real_data():
     """Looks up a path in the folder of public data sets, and skips the test if it is absent."""
-    root = Path(os.environ.get("PEARLKIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    root = Path(os.environ.get("PEARLKIT_DATA", Path(__file__).parents[1] / "shared" / "data"))
 
     def find(name):
         if not (root / name).exists():
@@ -35,9 +36,8 @@ def float64():
         yield
 
 
-@pytest.fixture(scope="module")
-def quick_compiler():
-    """For large programs on tiny arrays, which take far longer to optimise than to run."""
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Most tests run large programs on tiny arrays, which take longer to optimise than to run."""
+    optimised = any(map(item.get_closest_marker, ("optimised", "realdata")))
+    jax.config.update("jax_disable_most_optimizations", not optimised)

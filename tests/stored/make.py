@@ -1,0 +1,70 @@
+"""Writes a small file of each stored format, from made-up data: python tests/stored/make.py NAME
+
+Add a folder whenever a format's version rises. Never change an old one.
+"""
+
+import dataclasses
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import jax
+import numpy as np
+import pandas as pd
+
+import pearl
+from pearlkit.cli import main
+from pearlkit.store import ledger
+from pearlkit.store.formats import write_json
+from pearlkit.synthesis import recipes
+from pearlkit.synthesis.domains import ImageDomain
+from pearlkit.synthesis.model import Model
+
+
+def run(*words):
+    assert main(list(map(str, words))) == 0
+
+
+def make(kept, work):
+    rng, n = np.random.default_rng(0), 8000
+    age = rng.integers(20, 80, n)
+    columns = {"id": np.arange(n) // 2, "age": age, "sex": rng.choice(["F", "M"], n)}
+    pd.DataFrame(columns | {"ill": np.where(age > 60, "yes", "no")}).to_csv(
+        work / "t.csv", index=False
+    )
+    labels = np.arange(n) % 2
+    images = rng.integers(0, 60, (n, 4, 4)) + 150 * labels[:, None, None]
+    np.savez(work / "i.npz", images=np.uint8(images), labels=labels)
+    recipes.TABLES = dataclasses.replace(recipes.TABLES, components=8)
+    recipes.IMAGES = dataclasses.replace(recipes.IMAGES, steps=20, most_templates=2)
+
+    roles = ("--unit", "id", "--target", "ill", "--hide", "sex", "--holdout", 0.2)
+    run("synthesize", work / "t.csv", "--epsilon", 5, *roles, "--rows", 99, "--out", work / "table")
+    run("synthesize", work / "i.npz", "--epsilon", 5, "--rows", 9, "--out", work / "images")
+    run("test", work / "t.csv", work / "t.csv", "--out", work / "compared")
+    derived = shutil.ignore_patterns("*.html", "*.png", "synthetic.*")
+    for name in ("table", "images"):
+        shutil.copytree(work / name / "public", kept / name, ignore=derived)
+    inner = work / "table/confidential"
+    shutil.copy(next(inner.glob("fit-*/checkpoint.safetensors")), kept)
+    shutil.copy(inner / "evaluation/evaluation.json", kept)
+    shutil.copy(work / "compared/comparison.json", kept)
+    shutil.copytree(work / "images/confidential/journal", kept / "journal")
+
+    domain = ImageDomain((4, 4, 1), ("a", "b"))
+    network = pearl.ConditionalGenerator(domain.network(2), (0.5, 0.5))
+    (kept / "network").mkdir()
+    Model(domain, network, network.init(jax.random.key(0))).save(
+        kept / "network/generator.safetensors"
+    )
+    write_json(kept / "results.json", "results", {"table": {"real": {"accuracy": 0.5}}})
+    ledger.create(work / "ledger.json", 3, 1e-6)
+    with ledger.spending(work / "ledger.json", ledger.Charge("0", "march", 1, 1e-8, "id")) as seal:
+        seal("0")
+    shutil.copy(work / "ledger.json", kept)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        make(Path(__file__).with_name(sys.argv[1]), Path(folder))

@@ -1,0 +1,83 @@
+"""What earlier releases stored must open in this one."""
+
+import dataclasses
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors
+
+from pearlkit.errors import UserError
+from pearlkit.hiding import Hider
+from pearlkit.store import formats, ledger
+from pearlkit.store.journal import FileJournal
+from pearlkit.synthesis import Synthesizer, recipes
+
+FOLDERS = sorted(Path(__file__).parent.glob("v[0-9]*"))
+every_release = pytest.mark.parametrize("stored", FOLDERS, ids=lambda path: path.name)
+
+
+def stamp(path):
+    if path.suffix == ".json":
+        found = json.loads(path.read_bytes())
+    else:
+        with safetensors.safe_open(path, "numpy") as file:
+            found = json.loads(file.metadata()["pearlkit"])
+    return found["format"].removeprefix("pearlkit-"), found["version"]
+
+
+FILES = {stamp(path): path for folder in FOLDERS for path in sorted(folder.rglob("*.*"))}
+
+
+def test_every_format_has_a_file_of_its_current_version():
+    assert set(formats.VERSIONS.items()) - set(FILES) == set()
+
+
+@pytest.mark.parametrize("path", FILES.values(), ids=lambda path: path.name)
+def test_a_file_opens_and_a_damaged_or_newer_one_is_explained(path, tmp_path):
+    read = formats.read_json if path.suffix == ".json" else formats.read_arrays
+    (kind, version), data, copy = stamp(path), path.read_bytes(), tmp_path / path.name
+    assert read(path, kind)
+    for damaged in (data[: len(data) // 2], data[:-1] + bytes([data[-1] ^ 64])):
+        copy.write_bytes(damaged)
+        with pytest.raises(UserError, match="damaged"):
+            read(copy, kind)
+    at = data.index(b"%d" % version, data.index(b"version"))
+    copy.write_bytes(data[:at] + b"9" + data[at + 1 :])
+    with pytest.raises(UserError, match="newer pearlkit"):
+        read(copy, kind)
+
+
+@every_release
+def test_a_tables_release_samples_encodes_and_has_error_bars(stored):
+    synthesizer = Synthesizer.load(stored / "table")
+    made = synthesizer.sample(2000, seed=0)
+    assert list(made) == ["id", "age", "sex", "ill"]
+    assert made.age[made.ill == "yes"].mean() == pytest.approx(70, abs=4)
+    mean = synthesizer.error_bars()["columns"]["age"]["mean"]
+    assert 47 < mean["low"] < mean["high"] < 52
+    young, old = Hider.load(stored / "table").transform(pd.DataFrame({"age": [25, 75]})).ravel()
+    assert young < 0.2 < 0.8 < old
+
+
+@every_release
+def test_images_are_sampled_and_refitted(stored, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(recipes, "IMAGES", dataclasses.replace(recipes.IMAGES, steps=5))
+    assert cli("sample", stored / "images", "--rows", 99, "--out", tmp_path / "a.npz")[0] == 0
+    assert cli("refit", stored / "images", "--rows", 99, "--out", tmp_path / "new")[0] == 0
+    for made in map(np.load, (tmp_path / "a.npz", tmp_path / "new/public/synthetic.npz")):
+        dark, light = (made["images"][made["labels"] == label].mean() for label in (0, 1))
+        assert dark + 50 < light
+    assert cli("sample", stored / "network", "--rows", 4, "--out", tmp_path / "b.npz")[0] == 0
+    assert sorted(np.load(tmp_path / "b.npz")["labels"]) == ["a", "a", "b", "b"]
+
+
+@every_release
+def test_what_was_spent_stays_spent(stored, tmp_path):
+    assert ledger.read(stored / "ledger.json")["spent"] == {"epsilon": 1, "delta": 1e-8}
+    journal = FileJournal(shutil.copytree(stored / "journal", tmp_path / "journal"))
+    privacy = formats.read_json(stored / "images/privacy.json", "privacy")
+    assert [entry.mu for entry in journal.entries()] == [each["mu"] for each in privacy["queries"]]
