@@ -1,4 +1,3 @@
-import dataclasses
 import json
 
 import numpy as np
@@ -6,8 +5,6 @@ import pandas as pd
 import pytest
 
 import pearl
-from pearlkit.cli import main
-from pearlkit.synthesis import recipes
 
 SCHEMA = {
     "target": "ill",
@@ -18,18 +15,6 @@ SCHEMA = {
         "dose": {"min": 0, "max": 2.5, "nullable": True},
     },
 }
-
-
-@pytest.fixture
-def cli(capsys):
-    """Runs a command, and returns its exit status, its output and its last message."""
-
-    def run(*words):
-        status = main([str(word) for word in words])
-        out, err = capsys.readouterr()
-        return status, out, err.strip().rpartition("\n")[2]
-
-    return run
 
 
 @pytest.fixture(scope="session")
@@ -47,16 +32,6 @@ def clinic(tmp_path_factory):
         pd.DataFrame(columns).to_csv(folder / name, index=False)
     (folder / "domain.json").write_text(json.dumps(SCHEMA))
     return folder
-
-
-@pytest.fixture(scope="module")
-def quick_recipes():
-    with pytest.MonkeyPatch.context() as patch:
-        tables = dataclasses.replace(recipes.TABLES, steps=150, components=32)
-        tables = dataclasses.replace(tables, plan=dataclasses.replace(tables.plan, components=32))
-        patch.setattr(recipes, "TABLES", tables)
-        patch.setattr(recipes, "IMAGES", dataclasses.replace(recipes.IMAGES, steps=100))
-        yield
 
 
 @pytest.fixture

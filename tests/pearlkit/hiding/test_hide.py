@@ -177,6 +177,7 @@ def test_embeddings_with_a_quantity_and_a_second_attribute(tmp_path, cli):
     assert leak(features, fresh["smoker"]) < 0.56
 
 
+@pytest.mark.optimised
 def test_images_whose_target_owes_nothing_to_the_groups_lose_nothing():
     rng = np.random.default_rng(0)
     row, colour = rng.integers(3, size=(2, 3000))

@@ -76,7 +76,9 @@ def test_a_killed_release_resumes(words, tmp_path, cli, contents, monkeypatch, s
     command = [sys.executable, "-c", KILLED.format(sent), *map(str, words)]
     assert subprocess.run(command, capture_output=True).returncode == status
     before = contents(tmp_path / "out/confidential/journal")
-    assert any(path.suffix == ".safetensors" for path in before)
+    before = {path: data for path, data in before.items() if path.suffix == ".safetensors"}
+    assert before
     assert cli(*words)[0] == 0
     assert before.items() <= contents(tmp_path / "out/confidential/journal").items()
+    assert list(tmp_path.glob("out/confidential/journal/.*")) == []
     assert len(ledger.read(tmp_path / "ledger.json")["releases"]) == 1

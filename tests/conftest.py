@@ -1,0 +1,28 @@
+import dataclasses
+
+import pytest
+
+from pearlkit.cli import main
+from pearlkit.synthesis import recipes
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command, and returns its exit status, its output and its last message."""
+
+    def run(*words):
+        status = main([str(word) for word in words])
+        out, err = capsys.readouterr()
+        return status, out, err.strip().rpartition("\n")[2]
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def quick_recipes():
+    with pytest.MonkeyPatch.context() as patch:
+        tables = dataclasses.replace(recipes.TABLES, steps=150, components=32)
+        tables = dataclasses.replace(tables, plan=dataclasses.replace(tables.plan, components=32))
+        patch.setattr(recipes, "TABLES", tables)
+        patch.setattr(recipes, "IMAGES", dataclasses.replace(recipes.IMAGES, steps=100))
+        yield
