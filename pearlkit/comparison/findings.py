@@ -115,8 +115,15 @@ def _witness(vectors: np.ndarray, second: np.ndarray, rng: np.random.Generator) 
     a, b = (rng.permutation(np.flatnonzero(side)) for side in (~second, second))
     rows = np.concatenate([a[:_WITNESS_ROWS], b[:_WITNESS_ROWS]])
     lengthscale = pkernel.median_distance(vectors[rng.permutation(rows)[:200]]) / 2
-    x, y = vectors[a[:_EFFECT_ROWS]], vectors[b[:_EFFECT_ROWS]]
-    return Witness(rows, np.asarray(pkernel.witness(vectors[rows], x, y, lengthscale)))
+    x, y = a[:_EFFECT_ROWS], b[:_EFFECT_ROWS]
+
+    def mean_kernel(own: np.ndarray, side: np.ndarray) -> np.ndarray:
+        """Without a row's own term, which would set the sides apart even where they are alike."""
+        gram = pkernel.gaussian_kernel(vectors[own], vectors[side], lengthscale)
+        return np.asarray(gram).mean(1, where=own[:, None] != side)
+
+    parts = np.array_split(rows, -(-len(rows) // _EFFECT_ROWS))
+    return Witness(rows, np.concatenate([mean_kernel(p, x) - mean_kernel(p, y) for p in parts]))
 
 
 def _independent(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

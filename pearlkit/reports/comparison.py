@@ -121,7 +121,10 @@ def _draw_witness(path: Path, comparison: Comparison, sides: tuple[str, str]) ->
             counts = np.histogram(values[sample.second[rows] == second], edges)[0]
             panels[0].stairs(counts / counts.sum(), edges, color=colour, label=name, linewidth=1.5)
         panels[0].set(xlabel="Its value at a record", ylabel="Share of records")
-        panels[0].legend()
+        panels[0].set_ymargin(0.3)  # Room for the legend.
+        panels[0].legend(loc="upper center", ncols=2, fontsize=8)
+        for panel in panels:
+            panel.locator_params("x", nbins=3)
         if sample.columns:
             name = (findings["witness_columns"] or [findings["columns"][0]["column"]])[0]
             codes, names = binned(next(each for each in sample.columns if each.name == name))

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from pearlkit.comparison.columns import pool
+from pearlkit.comparison.findings import _witness
 from pearlkit.comparison.vectors import binned
 from pearlkit.io.tables import frame_table, open_table
 from pearlkit.io.visits import visits
@@ -95,3 +96,9 @@ def test_embeddings_far_from_the_origin_keep_their_differences(compared):
 def test_a_mistake_is_explained_and_writes_nothing(compared, tmp_path, a, b, more, message):
     status, error = compared(a, b, *more, "--out", tmp_path / "out")
     assert (status, message in error, len(list(tmp_path.iterdir()))) == (2, True, 2)
+
+
+def test_the_witness_does_not_part_samples_that_are_alike():
+    rng, second = np.random.default_rng(0), np.arange(400) >= 200
+    rows, values = _witness(rng.normal(size=(400, 100)), second, rng)
+    assert abs(values[second[rows]].mean() - values[~second[rows]].mean()) < values.std() / 2
