@@ -80,16 +80,15 @@ def mean_differences(
 ) -> list[jax.Array]:
     """For each (n, …) array of features, the (…, size) z-scores between each split's sides."""
 
-    def add(sums: list[jax.Array], tile: tuple[jax.Array, ...]) -> list[jax.Array]:
-        points, bits, real = tile
-        signs = splits.signs(bits, real)
+    def add(sums: list[jax.Array], places: jax.Array) -> list[jax.Array]:
+        points, signs, _ = splits.read(places)
         own = (jnp.tensordot(f, signs, (0, 0), precision="highest") for f in features(points))
         return [total + more for total, more in zip(sums, own, strict=True)]
 
-    forms = jax.eval_shape(features, splits.pooled[:2])
+    forms = jax.eval_shape(features, splits.first(2))
     zeros = [jnp.zeros((*form.shape[1:], splits.size), form.dtype) for form in forms]
     sums = sum_over(add, zeros, splits.tiles(_TILE))
-    scale = math.sqrt(len(splits.pooled) / splits.n_x / splits.n_y)
+    scale = math.sqrt(splits.n / splits.n_x / splits.n_y)
     return [jnp.round(total * scale, 3) for total in sums]  # So that equal ones stay equal.
 
 

@@ -21,8 +21,8 @@ def all_pairs(splits: Splits, grams: Grams) -> tuple[jax.Array, jax.Array]:
 
     Only the tiles of K's upper triangle are made, one at a time.
     """
-    points, bits, real = splits.tiles(_TILE)
-    signs, index = splits.signs(bits, real), jnp.arange(real.size).reshape(real.shape)
+    index = splits.tiles(_TILE)
+    points, signs, real = splits.read(index)
     apart = ~jnp.eye(real.shape[1], dtype=bool)
     shifts = [jnp.mean(k, where=apart) for k in grams(points[0], points[0])]  # MMD² ignores them.
 
@@ -43,7 +43,7 @@ def all_pairs(splits: Splits, grams: Grams) -> tuple[jax.Array, jax.Array]:
     forms, rows, size = map(jnp.stack, zip(*sums, strict=True))
 
     # With K's diagonal at 0, MMD² is linear in sᵀKs and sᵀK1, and has mean 0 over all splits.
-    n, n_x, n_y = float(len(splits.pooled)), float(splits.n_x), float(splits.n_y)
+    n, n_x, n_y = float(splits.n), float(splits.n_x), float(splits.n_y)
     leaning = jnp.tensordot(rows, signs, 2, precision="highest") * (2 * (n_y - n_x) / n / (n - 2))
     centred = forms + leaning + rows.sum((1, 2))[:, None] * (n_x * n_y / n**2 / (n - 1))
     mmd2 = centred * (1 / (n_x * (n_x - 1)) + 1 / (n_y * (n_y - 1)) + 2 / (n_x * n_y))
@@ -56,10 +56,9 @@ def block_pairs(splits: Splits, grams: Grams) -> tuple[jax.Array, jax.Array]:
     Reference: Zaremba, Gretton and Blaschko (2013).
     """
 
-    def add_block(sums: jax.Array, tile: tuple[jax.Array, ...]) -> jax.Array:
-        points, bits, real = tile
-        signs, added = splits.signs(bits, real), []
-        apart = ~jnp.eye(len(real), dtype=bool)
+    def add_block(sums: jax.Array, places: jax.Array) -> jax.Array:
+        points, signs, _ = splits.read(places)
+        apart, added = ~jnp.eye(len(places), dtype=bool), []
         for k in grams(points, points):
             k = jnp.where(apart, k - k[0, 1], 0)
             effects = k.sum(1) / (len(k) - 1)
@@ -67,8 +66,8 @@ def block_pairs(splits: Splits, grams: Grams) -> tuple[jax.Array, jax.Array]:
             added.append(jnp.append(_forms(signs, k, signs), abs(k).mean()))
         return sums + jnp.stack(added)
 
-    kernels = len(jax.eval_shape(grams, splits.pooled[:2], splits.pooled[:2]))
-    zeros = jnp.zeros((kernels, splits.size + 1), splits.pooled.dtype)
+    two = splits.first(2)
+    zeros = jnp.zeros((len(jax.eval_shape(grams, two, two)), splits.size + 1), two.dtype)
     sums = sum_over(add_block, zeros, splits.tiles(_BLOCK))
     return sums[:, :-1], _tolerance(sums[:, :-1], sums[:, -1])
 

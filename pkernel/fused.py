@@ -91,9 +91,8 @@ def _test(
     method: Method,
     standardize: bool,
 ) -> FusedResult:
-    drawn = splits.draw(key, x, y, count, blocks)
-    drawn = drawn._replace(pooled=_rescaled(drawn.pooled, standardize))
-    sample = drawn.pooled[:_SAMPLE]
+    drawn = _rescaled(splits.draw(key, x, y, count, blocks), standardize)
+    sample = drawn.first(_SAMPLE)
     near, median = distance_quantiles(sample[:_DISTANCE_SAMPLE], jnp.array([0.02, 0.5]))
 
     pairs_of = forms.all_pairs if method == "quadratic" else forms.block_pairs
@@ -118,16 +117,28 @@ def _test(
     return jax.tree.map(lambda value: jnp.where(finite, value, jnp.nan), result)
 
 
-def _rescaled(pooled: jax.Array, standardize: bool) -> jax.Array:
+def _rescaled(drawn: splits.Splits, standardize: bool) -> splits.Splits:
     """Centred, and small enough that no square overflows."""
-    pooled = pooled / 2 - jnp.median(pooled[:_DISTANCE_SAMPLE] / 2, axis=0)
-    largest = abs(pooled).max(0 if standardize else None)
-    pooled /= jnp.where(largest > 0, largest, 1)
-    if not standardize:
-        return pooled
-    # Not the standard deviation, by which one outlier would flatten all its column's other rows.
-    spread = jnp.square(jnp.sqrt(abs(pooled)).mean(0))
-    return pooled / jnp.maximum(spread, 0.25 * pooled.std(0)).clip(1e-6)
+    centre, tiles = jnp.median(drawn.first(_DISTANCE_SAMPLE) / 2, axis=0), drawn.tiles(_SAMPLE)
+
+    def centred(places: jax.Array) -> jax.Array:
+        return jnp.where((places < drawn.n)[..., None], drawn.pooled(places) / 2 - centre, 0)
+
+    largest = jax.lax.map(lambda places: abs(centred(places)).max(0), tiles)
+    largest = largest.max(0 if standardize else None)
+    shrink = 1 / jnp.where(largest > 0, largest, 1).clip(max=1e37)
+
+    def sums(places: jax.Array) -> jax.Array:
+        rows = centred(places) * shrink
+        return jnp.stack([jnp.sqrt(abs(rows)), rows, jnp.square(rows)]).sum(1)
+
+    stretch = jnp.ones_like(shrink)
+    if standardize:
+        root, mean, square = jax.lax.map(sums, tiles).sum(0) / drawn.n
+        # Not the standard deviation, by which one outlier would flatten its column's other rows.
+        stretch = 1 / jnp.maximum(root**2, 0.25 * jnp.sqrt(abs(square - mean**2))).clip(1e-6)
+    # Ties must survive wherever a row is read, and XLA may rewrite a division but not a product.
+    return drawn._replace(pooled=lambda places: centred(places) * shrink * stretch)
 
 
 def _grams(near: jax.Array, median: jax.Array, own: tuple[Kernel, ...], few: bool) -> forms.Grams:

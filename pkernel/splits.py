@@ -5,7 +5,7 @@ pooled rows scores them all. The rows are shuffled first, so their order says no
 labels: whatever is then chosen from them, such as a lengthscale, costs no validity.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import flax.struct
@@ -35,31 +35,37 @@ class Blocks:
 
 
 class Splits(NamedTuple):
-    pooled: jax.Array  # (N, d) Shuffled.
+    # The shuffled rows at some places. They are read when needed, so the data is never copied.
+    pooled: Callable[[jax.Array], jax.Array]
     bits: jax.Array  # (N, ⌈size / 8⌉) Packed masks of x's rows. The first is the observed one.
     n_x: int
     size: int
 
     @property
+    def n(self) -> int:
+        return len(self.bits)
+
+    @property
     def n_y(self) -> int:
-        return len(self.pooled) - self.n_x
+        return self.n - self.n_x
 
-    def tiles(self, most: int) -> tuple[jax.Array, jax.Array, jax.Array]:
-        """The rows, their bits and a mask of those that are no padding, in equal tiles."""
-        count = -(-len(self.pooled) // most)
-        padding = -len(self.pooled) % count
+    def first(self, most: int) -> jax.Array:
+        return self.pooled(jnp.arange(min(most, self.n)))
 
-        def cut(rows: jax.Array, mode: str) -> jax.Array:
-            rows = jnp.pad(rows, [(0, padding)] + [(0, 0)] * (rows.ndim - 1), mode)
-            return rows.reshape(count, -1, *rows.shape[1:])
+    def tiles(self, most: int) -> jax.Array:
+        """All the places, in equal tiles. Those from N on are padding."""
+        count = -(-self.n // most)
+        return jnp.arange(self.n + -self.n % count).reshape(count, -1)
 
-        real = jnp.ones(len(self.pooled), bool)
-        return cut(self.pooled, "edge"), cut(self.bits, "constant"), cut(real, "constant")
+    def read(self, places: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """The (…, d) rows, their (…, size) signs, and a mask of those that are no padding.
 
-    def signs(self, bits: jax.Array, real: jax.Array) -> jax.Array:
-        """(…, size) The masks less their mean. Sums that cancel as they go round least."""
-        masks = jnp.unpackbits(bits, axis=-1, count=self.size).astype(self.pooled.dtype)
-        return jnp.where(real[..., None], masks - self.n_x / len(self.pooled), 0)
+        A sign is a mask less its mean. Sums that cancel as they go round least.
+        """
+        real, places = places < self.n, jnp.minimum(places, self.n - 1)
+        points = self.pooled(places)
+        masks = jnp.unpackbits(self.bits[places], axis=-1, count=self.size).astype(points.dtype)
+        return points, jnp.where(real[..., None], masks - self.n_x / self.n, 0), real
 
 
 def find_blocks(groups: Groups | None, n_x: int, n_y: int) -> Blocks | None:
@@ -109,7 +115,13 @@ def draw(key: jax.Array, x: jax.Array, y: jax.Array, count: int, blocks: Blocks 
         n_x, rows = kept * (blocks.only_x + both), rows[order]
         bits = jnp.concatenate([alone, swaps, ~swaps])[order // kept]
     bits = bits.at[:, 0].set(bits[:, 0] & 127 | jnp.uint8(128) * (rows < len(x)))
-    return Splits(jnp.concatenate([x, y])[rows], bits, n_x, count + 1)
+
+    def pooled(places: jax.Array) -> jax.Array:
+        own = rows[places]
+        of_x, of_y = x.take(own, 0, mode="clip"), y.take(own - len(x), 0, mode="clip")
+        return jnp.where((own < len(x))[..., None], of_x, of_y)
+
+    return Splits(pooled, bits, n_x, count + 1)
 
 
 def _choices(key: jax.Array, n: int, n_x: int, width: int) -> jax.Array:

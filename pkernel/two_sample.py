@@ -69,7 +69,7 @@ def _test(
     kernel: Kernel,
 ) -> TwoSampleResult:
     drawn = splits.draw(key, x, y, count, blocks)
-    scale = median_distance(drawn.pooled[:_MEDIAN_POINTS]) if lengthscale is None else lengthscale
+    scale = median_distance(drawn.first(_MEDIAN_POINTS)) if lengthscale is None else lengthscale
     (mmd2,), ((tolerance,),) = forms.all_pairs(drawn, lambda a, b: [kernel(a, b, scale)])
     finite = jnp.isfinite(x).all() & jnp.isfinite(y).all() & jnp.isfinite(mmd2).all()
     found = jnp.where(

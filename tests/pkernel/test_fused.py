@@ -52,7 +52,10 @@ def test_splits_move_whole_people_and_keep_those_in_both_in_both():
     ids = np.array([0, 0, 1, 1, 1, 2, 2]), np.array([2, 2, 2, 3, 3, 4, 4])
     x, y = (jnp.column_stack([own, np.full(7, side)]).astype(float) for side, own in enumerate(ids))
     drawn = splits.draw(KEY, x, y, 1199, splits.find_blocks(ids, 7, 7))
-    masks, (person, side) = np.unpackbits(drawn.bits, axis=1)[:, :1200], np.asarray(drawn.pooled.T)
+    masks, (person, side) = (
+        np.unpackbits(drawn.bits, axis=1)[:, :1200],
+        np.asarray(drawn.first(drawn.n).T),
+    )
     np.testing.assert_array_equal(masks[:, 0], side == 0)
     assert (len(person), drawn.n_x, set(masks.sum(0))) == (12, 6, {6})
     assert [set(masks[person == who].sum(0)) for who in range(5)] == [
@@ -108,6 +111,12 @@ def test_the_method_follows_the_size():
         return jax.eval_shape(fused, *[jax.ShapeDtypeStruct((n, 2), jnp.float32)] * 2).method
 
     assert (method(5000), method(5001)) == ("quadratic", "near-linear")
+
+
+def test_a_large_sample_is_never_copied():
+    half = jax.ShapeDtypeStruct((1_000_000, 50), jnp.float32)
+    memory = _JITTED.lower(half, half).compile().memory_analysis()
+    assert memory.temp_size_in_bytes < 0.75 * memory.argument_size_in_bytes
 
 
 def test_a_callers_kernel_is_fused_in():
