@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib import ticker
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from pearlkit.store.files import whole_file
@@ -35,8 +37,19 @@ def figure(
         canvas = Figure((width, height), layout=layout)
         canvas.suptitle(title)
         yield canvas
+        for axis in (each for axes in canvas.axes for each in (axes.xaxis, axes.yaxis)):
+            if axis.get_scale() == "log":
+                _plain_ticks(axis)
         with whole_file(path) as file:
             canvas.savefig(file, format="png", dpi=130)
+
+
+def _plain_ticks(axis: Axis) -> None:
+    """A logarithmic axis labels itself in TeX, which this style would print as it stands."""
+    low, high = sorted(axis.get_view_interval())
+    axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(ticker.NullFormatter())
 
 
 def shortened(text: str, most: int) -> str:

@@ -5,9 +5,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from scipy.stats import norm
-
 from pearlkit.errors import listed
+from pearlkit.evaluation.odds import best_attack
 from pearlkit.reports.pages import Block, Grid, Heading, Points, write_page
 from pearlkit.store.formats import Document
 
@@ -52,7 +51,7 @@ def _who(privacy: Document) -> str:
 def _odds(privacy: Document) -> list[Block]:
     epsilon, delta, mu = (privacy[name] for name in ("epsilon", "delta", "mu"))
     slack = sum(query["threshold_delta"] for query in privacy["queries"])
-    beyond = norm.cdf(mu / 2 - epsilon / mu) + slack + 1e-99  # δ itself can be 100 times less.
+    beyond, right, found = best_attack(epsilon, mu, slack)
     odds = "At so large an ε, there is no useful bound on their odds."
     if epsilon < 20 and beyond < 0.1:
         odds = (
@@ -61,7 +60,7 @@ def _odds(privacy: Document) -> list[Block]:
         )
 
     def at_most(chance: float) -> str:
-        return f"{min(math.ceil(1000 * (chance + slack)), 1000) / 10:g}%"
+        return f"{math.ceil(1000 * chance) / 10:g}%"
 
     return [
         f"The release is differentially private, with ε = {epsilon:g} and δ = {delta:g}. Take an "
@@ -69,9 +68,9 @@ def _odds(privacy: Document) -> list[Block]:
         Points(
             [
                 odds,
-                f"From even odds, they are right at most {at_most(norm.cdf(mu / 2))} of the time.",
+                f"From even odds, they are right at most {at_most(right)} of the time.",
                 "If they wrongly accuse 1% of those who were not in the data, they find at most "
-                f"{at_most(norm.cdf(norm.ppf(0.01) + mu))} of those who were.",
+                f"{at_most(found)} of those who were.",
             ]
         ),
     ]

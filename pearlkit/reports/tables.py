@@ -55,6 +55,4 @@ def draw_errors(
             axes = canvas.add_subplot(1, len(errors), i + 1, title=measure, xlabel="ε")
             for (method, line), colour in zip(methods.items(), _COLOURS, strict=False):
                 axes.loglog(*zip(*sorted(line.items()), strict=True), "o-", c=colour, label=method)
-            for axis in (axes.xaxis, axes.yaxis):
-                axis.set_major_formatter("{x:g}")
         canvas.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
