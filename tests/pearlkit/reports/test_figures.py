@@ -10,4 +10,4 @@ def test_a_logarithmic_axis_is_labelled_with_plain_numbers(ends, tmp_path):
         axes.semilogy(ends)
     labels = [label.get_text() for label in axes.get_yticklabels(which="both")]
     low, high = axes.get_ylim()
-    assert sum(low <= float(label) <= high for label in labels if label) >= 3
+    assert sum(low <= float(label.replace("−", "-")) <= high for label in labels if label) >= 3
