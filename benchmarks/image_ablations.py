@@ -29,7 +29,7 @@ from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.private import PrivateImages
 from pearlkit.synthesis.recipes import IMAGES, ImageRecipe
 
-DELTA, KEPT, SAMPLES, CNN_STEPS = 1e-5, 5 / 6, 20_000, 300
+DELTA, KEPT, SAMPLES = 1e-5, 5 / 6, 20_000
 
 
 def variants() -> dict[str, ImageRecipe]:
@@ -49,7 +49,9 @@ def variants() -> dict[str, ImageRecipe]:
     return {"default": IMAGES, **layers, **queries, **whole}
 
 
-def benchmark(source: str, epsilon: float, seed: int, only: list[str] | None, out: Path) -> None:
+def benchmark(
+    source: str, epsilon: float, seed: int, steps: int, only: list[str] | None, out: Path
+) -> None:
     images, labels = load(source, "train")
     kept, held = np.split(
         np.random.default_rng(0).permutation(len(images)), [int(KEPT * len(images))]
@@ -65,12 +67,12 @@ def benchmark(source: str, epsilon: float, seed: int, only: list[str] | None, ou
         model, _ = fit(measured, recipe, folder)
         model.write_sample(folder / "synthetic.npz", SAMPLES, np.random.default_rng(seed))
         made, made_labels = load(str(folder / "synthetic.npz"), "train")
-        cnn = accuracy("cnn", made, made_labels, images[held], labels[held], CNN_STEPS)
+        cnn = accuracy("cnn", made, made_labels, images[held], labels[held], steps)
         return {"cnn": cnn, "fid": fidelity(lenet(), images[held], made)["fid"]}
 
     for name, recipe in variants().items():
         if name in (only or [name]):
-            folder = out / f"{Path(source).name}-{epsilon:g}-{seed}" / slug(name)
+            folder = out / f"{Path(source).name}-{epsilon:g}-{seed}-{steps}" / slug(name)
             result = once(recipe, folder, functools.partial(scores, recipe, folder))
             print(json.dumps({"variant": name, **result}), flush=True)
 
@@ -80,6 +82,7 @@ if __name__ == "__main__":
     parser.add_argument("source", metavar="FOLDER")
     parser.add_argument("--epsilon", type=float, default=1.0)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--steps", type=int, default=300, help="of the scoring CNN")
     parser.add_argument("--only", nargs="+", choices=variants(), metavar="VARIANT")
     parser.add_argument("--out", type=Path, required=True)
     benchmark(**vars(parser.parse_args()))
