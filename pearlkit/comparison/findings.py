@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 import pkernel
+from pearlkit.comparison.columns import Column
 from pearlkit.comparison.samples import Sample
 from pearlkit.comparison.vectors import binned, shares
 from pearlkit.errors import UserError
@@ -76,20 +77,18 @@ def _columns(sample: Sample, result: Any) -> list[Document]:
     best = {sample.owners[axis]: axis for axis in np.argsort(result.columns.score)}
     found = []
     for owner in sorted(best, key=lambda owner: -result.columns.score[best[owner]])[:100]:
-        codes, names = binned(sample.columns[owner])
-        a, b = (shares(codes[side], len(names)) for side in (~sample.second, sample.second))
-        widest = int(abs(a - b).argmax())
-        found.append(
-            {
-                "column": sample.columns[owner].name,
-                "p_value": round(float(result.columns.p_value[best[owner]]), 6),
-                "widest_gap": {
-                    "bin": names[widest],
-                    "shares": np.round([a[widest], b[widest]], 4).tolist(),
-                },
-            }
-        )
+        column, p_value = sample.columns[owner], float(result.columns.p_value[best[owner]])
+        gap = _widest_gap(column, sample.second)
+        found.append({"column": column.name, "p_value": round(p_value, 6), "widest_gap": gap})
     return found
+
+
+def _widest_gap(column: Column, second: np.ndarray) -> Document:
+    """By Cohen's h, so that a rare value that one side lacks outweighs a common one's noise."""
+    codes, names = binned(column, 12 if (column.codes < 0).any() else 100)
+    sides = np.array([shares(codes[side], len(names)) for side in (~second, second)])
+    widest = int(np.ptp(np.arcsin(np.sqrt(sides)), axis=0).argmax())
+    return {"bin": names[widest], "shares": sides[:, widest].round(4).tolist()}
 
 
 def _pairs(sample: Sample, result: Any) -> list[Document]:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from pearlkit.comparison.columns import pool
-from pearlkit.comparison.findings import _witness
+from pearlkit.comparison.findings import _widest_gap, _witness
 from pearlkit.comparison.vectors import binned
 from pearlkit.io.tables import frame_table, open_table
 from pearlkit.io.visits import visits
@@ -44,6 +44,15 @@ def test_the_column_and_the_rows_that_differ_are_named(compared, tmp_path):
     assert max(found["telling_rows"][1]) <= 150
     assert 0 < found["effect"]["low"] < found["effect"]["mmd2"] < found["effect"]["high"]
     assert {"report.html", "witness.png"} < {path.name for path in (tmp_path / "out").iterdir()}
+
+
+def test_a_rare_value_that_one_side_lacks_is_named():
+    usual = list("abcdefghijklmnop") * 40
+    sides = {"a": usual + ["a"] * 20, "b": usual + ["b"] * 5 + ["z"] * 15}
+    tables = {name: frame_table(pd.DataFrame({"ward": cells})) for name, cells in sides.items()}
+    pooled = pool(tables, None, Conventions())
+    gap = _widest_gap(pooled.columns[0], pooled.sources == 1)
+    assert gap == {"bin": "z", "shares": [0, round(15 / 660, 4)]}
 
 
 def test_two_notations_of_one_table_are_read_alike(tmp_path):
