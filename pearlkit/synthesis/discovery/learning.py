@@ -17,6 +17,7 @@ from pearlkit.synthesis.discovery.probe import Probe, plain_counts
 from pearlkit.terminal import track
 
 _KINDS_PART = 0.12
+_SURE, _CONFIRMED = 5.0, 2.5  # In σ: at a first look, and at a second.
 _MOST_EXTRA, _EXTRA_POOL = 3.0, 0.5  # In columns' shares: for one column, and for each on average.
 _SEARCHES = 2  # The most thresholded questions about one column.
 
@@ -44,10 +45,7 @@ def learn(
         people: Their noised number.
     """
     probes = _probes(curator, schema, people, delta / 2)  # The other half is for long lists.
-    kinds = {
-        name: plain_counts(probe.histogram("kinds", kinds_of, len(Kind), _KINDS_PART))
-        for name, probe in track(probes.items(), "Learning types")
-    }
+    kinds = {name: _kinds(probe) for name, probe in track(probes.items(), "Learning types")}
     dates = [name for name in probes if _holds_dates(kinds[name])]
     numbers = [name for name in probes if name not in dates and _holds_numbers(name, kinds[name])]
     values = {
@@ -111,6 +109,16 @@ def _probes(
         )
         for j, name in unknown.items()
     }
+
+
+def _kinds(probe: Probe) -> np.ndarray:
+    """Noise fakes a faint kind in one column of 400, so one that sets the type is asked again."""
+    first = probe.histogram("kinds", kinds_of, len(Kind), _KINDS_PART)
+    kinds, sure = plain_counts(first), plain_counts(first, _SURE)
+    if len({(_holds_dates(own), _holds_numbers(probe.name, own)) for own in (kinds, sure)}) == 1:
+        return kinds
+    again = probe.histogram("kinds again", kinds_of, len(Kind), _KINDS_PART)
+    return np.where(again.total > _CONFIRMED * again.sigma, kinds, sure)
 
 
 def _holds_dates(kinds: np.ndarray) -> bool:

@@ -51,10 +51,10 @@ class Probe:
         return self.curator.sigma(part * self.share)
 
 
-def plain_counts(histogram: pearl.Measurement) -> np.ndarray:
+def plain_counts(histogram: pearl.Measurement, sigmas: float = _PLAIN) -> np.ndarray:
     """The counts that stand out from the noise, and the largest. The others are 0."""
     counts = histogram.total.clip(0)
-    return np.where((counts > _PLAIN * histogram.sigma) | (counts == counts.max()), counts, 0)
+    return np.where((counts > sigmas * histogram.sigma) | (counts == counts.max()), counts, 0)
 
 
 def _each(judge: Callable, cells: pa.DictionaryArray, dtype: type) -> np.ndarray:

@@ -12,6 +12,7 @@ from pearlkit.errors import UserError
 from pearlkit.io.tables import frame_table
 from pearlkit.io.visits import visits
 from pearlkit.schema import Categorical, Identifier, Schema, Text
+from pearlkit.schema.kinds import Kind
 from pearlkit.schema.notation import Conventions
 from pearlkit.synthesis import recipes, table_survey
 from pearlkit.synthesis.budget import Budget
@@ -69,6 +70,27 @@ def learned(cells, name="x", **options):
 def test_a_columns_type_and_spelling_are_learned(cells, expected):
     column = learned(cells)
     assert {key: getattr(column, key) for key in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("cells", "faked", "always", "expected"),
+    [
+        (SEXES, Kind.DATE, False, "Categorical"),
+        (SEXES, Kind.COMMA_3, False, "Categorical"),
+        (AMOUNTS // 1, Kind.CODE, False, "Numeric"),
+        (np.arange(N) % 5, Kind.CODE, True, "Categorical"),
+    ],
+)
+def test_a_faint_kind_decides_the_type_only_if_seen_twice(
+    cells, faked, always, expected, monkeypatch
+):
+    def add_gaussian(self, name, values, scale):
+        if name.endswith("(x), kinds") or (always and name.endswith("(x), kinds again")):
+            return values + round(4 * scale) * (np.arange(len(Kind)) == faked)
+        return values
+
+    monkeypatch.setattr(pearl.KeyedNoise, "add_gaussian", add_gaussian)
+    assert type(learned(cells)).__name__ == expected
 
 
 def test_identifiers_and_free_text_are_not_measured():
