@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from pearlkit.cli import main
-
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 
@@ -23,17 +21,18 @@ DOCS = ROOT / "docs"
         ("test", "p = 0.001"),
     ],
 )
-def test_a_tutorial_runs_and_makes_the_files_that_it_names(
-    name, said, tmp_path, monkeypatch, capsys
-):
+def test_a_tutorial_runs_and_makes_the_files_that_it_names(name, said, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     text = (DOCS / f"tutorials/{name}.md").read_text("utf-8")
+    printed = ""
     for line in "".join(re.findall(r"```sh\n(.*?)```", text, re.S)).splitlines():
         if line.startswith("pearlkit "):
-            assert main(shlex.split(line)[1:]) == 0, line
+            status, out, _ = cli(*shlex.split(line)[1:])
+            assert status == 0, line
+            printed += out
         else:
             subprocess.run(line, shell=True, check=True)
-    assert said in capsys.readouterr().out
+    assert said in printed
     named = re.findall(r"`([\w/]+\.\w+)`", text)
     assert named
     assert [path for path in named if not Path(path).exists()] == []
