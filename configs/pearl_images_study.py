@@ -25,7 +25,6 @@ def get_config() -> ConfigDict:
 
     # The minimax. "Min only" drops its critic, and DP-MERF also fixes its lengthscale.
     config.recipe = single.recipe
-    config.recipe.steps = 1000  # A third of the paper's, for every method, to save time.
 
     # DP-MERF's code (Harder, Adamczewski and Park 2021) fixes the lengthscale's square.
     config.merf_lengthscales = {"mnist": math.sqrt(105), "fashion_mnist": math.sqrt(127)}
