@@ -14,7 +14,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from permutation_test import seconds
+from two_sample_speed import seconds
 
 import pearl
 from pearl.images.frame import Axes, Clusters, Lens, clusters_query
