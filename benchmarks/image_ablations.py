@@ -40,11 +40,7 @@ def variants() -> dict[str, ImageRecipe]:
         f"no {name}": changed(layers=tuple(other for other in IMAGES.layers if other != name))
         for name in IMAGES.layers
     }
-    # The survey cannot skip the covariances, but with a billionth of the budget they say nothing.
-    queries = {
-        f"no {name}": changed(shares=dataclasses.replace(IMAGES.shares, **{name: share}))
-        for name, share in (("edges", 0), ("covariances", 1e-9))
-    }
+    queries = {"no edges": changed(shares=dataclasses.replace(IMAGES.shares, edges=0))}
     whole = {"no fit": changed(steps=0), "one template a class": changed(most_templates=1)}
     return {"default": IMAGES, **layers, **queries, **whole}
 

@@ -10,15 +10,12 @@ _POINTS = 100  # Drawn for each cluster of the first guess.
 _STARVED = 0.3  # Of an even share.
 
 
-def first_guess(rng: np.random.Generator, covariances: np.ndarray, counts: np.ndarray) -> Clusters:
-    """k-means of draws from each class's Gaussian, with `counts` clusters. It costs no budget."""
+def first_guess(rng: np.random.Generator, spreads: np.ndarray, counts: np.ndarray) -> Clusters:
+    """k-means of draws from the codes' Gaussian, with `counts` clusters. It costs no budget."""
     used = np.arange(counts.max()) < counts[:, None]
-    centres, errors = np.zeros((*used.shape, covariances.shape[-1]), np.float32), []
-    for own, covariance, count in zip(centres, covariances, counts, strict=True):
-        variances, directions = np.linalg.eigh(covariance)
-        draws = rng.normal(size=(_POINTS * max(count, 10), len(variances)))
-        # The symmetric root, which no eigenvector's sign can change when a run is resumed.
-        points = draws @ (directions * np.sqrt(np.maximum(variances, 1e-6))) @ directions.T
+    centres, errors = np.zeros((*used.shape, len(spreads)), np.float32), []
+    for own, count in zip(centres, counts, strict=True):
+        points = rng.normal(0, spreads, (_POINTS * max(count, 10), len(spreads)))
         own[:count], nearest = vq.kmeans2(points, points[:count], minit="matrix")
         errors.append(np.square(points - own[nearest]).sum(1).mean())
     return Clusters(centres, used, np.sqrt(np.average(errors, weights=counts), dtype=np.float32))

@@ -22,29 +22,38 @@ _ROOM = 1.1  # A residual is clipped at this times its usual length.
 _SOFTNESS = 0.1  # Of a cluster's border, over its squared radius.
 
 
+class View(NamedTuple):
+    """All that any query reads of an image."""
+
+    spectrum: jax.Array
+    edges: jax.Array
+    brightness: jax.Array
+
+    @property
+    def parts(self) -> list[jax.Array]:
+        return [self.spectrum, self.edges]
+
+
 @dataclasses.dataclass(frozen=True)
 class Lens:
-    """From a record's image to its parts: the spectrum and the edges."""
+    """From a record's image to its view.
+
+    A view passes through, so that a fit can take it, and its gradient, once for all its queries.
+    """
 
     shape: tuple[int, int, int]
     expose: bool = True
 
-    def spectrum(self, x: jax.Array) -> jax.Array:
-        return Spectrum(self.shape).of(self._image(x))
-
-    def edges(self, x: jax.Array) -> jax.Array:
-        return features.edges(self._image(x))
-
-    def parts(self, x: jax.Array) -> list[jax.Array]:
-        return [self.spectrum(x), self.edges(x)]
-
-    def _image(self, x: jax.Array) -> jax.Array:
+    def __call__(self, x: jax.Array | View) -> View:
+        if isinstance(x, View):
+            return x
         image = jnp.moveaxis(x, -1, 0)
-        return features.exposed(image) if self.expose else image
+        image = features.exposed(image) if self.expose else image
+        return View(Spectrum(self.shape).of(image), features.edges(image), features.brightness(x))
 
 
 class Centre(NamedTuple):
-    """Of all images, for each of the lens's parts."""
+    """Of all images, for each of a view's parts."""
 
     means: list[np.ndarray]
     radii: np.ndarray  # The usual distance from that mean.
@@ -61,7 +70,7 @@ class Axes(NamedTuple):
 
     def code(self, lens: Lens, record: Record) -> jax.Array:
         return (
-            lens.spectrum(record.x) - jnp.asarray(self.class_means)[record.label]
+            lens(record.x).spectrum - jnp.asarray(self.class_means)[record.label]
         ) @ self.encoder
 
 
@@ -81,8 +90,9 @@ class Finish(NamedTuple):
 
     def of(self, lens: Lens, record: Record) -> jax.Array:
         """About 0.7 long."""
-        offset = lens.edges(record.x) - jnp.asarray(self.class_edges)[record.label]
-        level = features.brightness(record.x) - 0.75
+        view = lens(record.x)
+        offset = view.edges - jnp.asarray(self.class_edges)[record.label]
+        level = view.brightness - 0.75
         return jnp.append(0.7 * offset / self.radius, jnp.array([level, 2 * level**2]))
 
 
@@ -90,7 +100,7 @@ def means_query(lens: Lens, centre: Centre, num_classes: int) -> Query:
     """Each class's mean spectrum and edges."""
 
     def vector(record: Record) -> jax.Array:
-        parts = zip(lens.parts(record.x), *centre, strict=True)
+        parts = zip(lens(record.x).parts, *centre, strict=True)
         return jnp.concatenate(
             [
                 math.sqrt(share) * clip(part - mean, radius)
@@ -100,16 +110,6 @@ def means_query(lens: Lens, centre: Centre, num_classes: int) -> Query:
         )
 
     return Query("class means", vector, 1.0, label_of, num_classes)
-
-
-def covariance_query(lens: Lens, axes: Axes, count: int) -> Query:
-    """Each class's covariance on the first `count` axes, over their total variance."""
-
-    def vector(record: Record) -> Outer:
-        code = clip(axes.code(lens, record)[:count], float(np.linalg.norm(axes.spreads[:count])))
-        return Outer(code, code)
-
-    return Query("class covariances", vector, 1.0, label_of, len(axes.class_means))
 
 
 def clusters_query(

@@ -56,7 +56,7 @@ def warp(chance: Chance, settings: Settings, image: jax.Array) -> jax.Array:
     strengths = 0.012 * height * width * falling * jnp.exp(settings["flow"] + settings["warp"])
     waves = chance.flow * strengths * settings["variety"]
     flow = down.T @ waves[:, : len(down), : len(across)] @ across
-    return _resample(_resample(image, flow[0], axis=1), flow[1], axis=2)
+    return _resample(image, flow)
 
 
 def sharpen(chance: Chance, settings: Settings, image: jax.Array) -> jax.Array:
@@ -98,13 +98,19 @@ def _blur(size: int) -> np.ndarray:
     return weights / weights.sum(1, keepdims=True)
 
 
-def _resample(image: jax.Array, shifts: jax.Array, axis: int) -> jax.Array:
-    """Linear interpolation along one axis. Two such passes cost half of one bilinear pass."""
-    size = image.shape[axis]
-    places = jnp.clip(np.indices(shifts.shape)[axis - 1] + shifts, 0, size - 1.001)[None]
-    before = places.astype(jnp.int32)
-    first, second = (
-        jnp.take_along_axis(image, index, axis, mode="promise_in_bounds")
-        for index in (before, before + 1)
-    )
-    return first + (places - before) * (second - first)
+def _resample(image: jax.Array, flow: jax.Array) -> jax.Array:
+    """Bilinear interpolation at each pixel plus its (2, height, width) `flow`.
+
+    Indices are most of the cost on a CPU, so the corners share one. `map_coordinates` has four.
+    """
+    channels, height, width = image.shape
+    ends = np.reshape([height, width], (2, 1, 1)) - 1.001
+    places = jnp.clip(np.indices((height, width)) + flow, 0, ends).reshape(2, -1)
+    corner = places.astype(jnp.int32)
+    down, across = jnp.unstack(places - corner)
+    flat = image.reshape(channels, -1)
+    corners = jnp.stack([jnp.roll(flat, -shift, axis=1) for shift in (0, 1, width, width + 1)])
+    index = corner[0] * width + corner[1]
+    a, b, c, d = jnp.unstack(corners.at[..., index].get(mode="promise_in_bounds"))
+    above, below = a + across * (b - a), c + across * (d - c)
+    return (above + down * (below - above)).reshape(image.shape)

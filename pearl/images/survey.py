@@ -22,7 +22,6 @@ from pearl.images.frame import (
     Finish,
     Lens,
     clusters_query,
-    covariance_query,
     means_query,
 )
 from pearl.images.spectrum import Spectrum
@@ -38,14 +37,13 @@ _OCTAVES = 4.0  # A radius is sought within this many, on either side of an eigh
 class Shares:
     """How the budget is divided. Only their ratios matter. The edges may have none."""
 
-    centre: float = 0.02
-    radii: float = 0.005
-    spectrum: float = 0.08
-    edges: float = 0.05
-    axes: float = 0.14
-    covariances: float = 0.18
-    kmeans: float = 0.12
-    clusters: float = 0.30
+    centre: float = 0.028
+    radii: float = 0.007
+    spectrum: float = 0.11
+    edges: float = 0.07
+    axes: float = 0.195
+    kmeans: float = 0.17
+    clusters: float = 0.42
 
 
 class Sizes(NamedTuple):
@@ -53,7 +51,6 @@ class Sizes(NamedTuple):
 
     waves: int  # The slowest coefficients of the spectrum, among which axes are sought.
     axes: int
-    covariance: int  # Axes on which each class has a covariance of its own.
     few: int  # Axes on which images are clustered.
     clusters: np.ndarray  # For each class.
 
@@ -61,24 +58,23 @@ class Sizes(NamedTuple):
 class Survey(NamedTuple):
     """The frame, and the measurements in it that a generator is fitted to."""
 
+    lens: Lens
     centre: Centre
     axes: Axes
     clusters: Clusters
     finish: Finish | None
     means: Measurement
-    covariances: Measurement
     embedding: Measurement
-    expose: bool = True  # The lens's.
 
     @property
     def measurements(self) -> list[Measurement]:
-        return [self.means, self.covariances, self.embedding]
+        return [self.means, self.embedding]
 
     @property
     def frame(self) -> dict[str, Any]:
         """The arrays from which the measurements' queries can be built again."""
-        names = ("centre", "axes", "clusters", "finish", "expose")
-        return {name: getattr(self, name) for name in names}
+        names = ("centre", "axes", "clusters", "finish")
+        return {name: getattr(self, name) for name in names} | {"expose": self.lens.expose}
 
 
 def choose_sizes(shape: tuple[int, int, int], counts: np.ndarray, sigma: float, most: int) -> Sizes:
@@ -87,17 +83,16 @@ def choose_sizes(shape: tuple[int, int, int], counts: np.ndarray, sigma: float, 
     The powers were tuned on a validation split of MNIST and Fashion-MNIST, from ε = 0.2 to 10.
 
     >>> choose_sizes((28, 28, 1), np.array([50_000, 10_000]), sigma=3.73, most=1000)
-    Sizes(waves=300, axes=80, covariance=80, few=24, clusters=array([175,  35]))
+    Sizes(waves=300, axes=80, few=24, clusters=array([249,  50]))
     """
     signal = min(counts.sum() / sigma / 16_000, 10)  # 1 for 60,000 images at ε = 1.
     waves = int(np.clip(300 * signal**0.25, 1, Spectrum(shape).size))
     axes = int(np.clip(80 * signal**0.35, 1, waves))
-    covariance = int(np.clip(50 * (10 * signal / len(counts)) ** 0.35, 1, axes))
-    images_each = max(130 * sigma**0.6, counts.sum() / most, 50)
+    images_each = max(70 * sigma**0.8, counts.sum() / most, 50)
     # Every class's answer is as wide as the largest's, so that one must not be too far ahead.
     clusters = np.rint(counts / images_each).clip(1, max(8 * most // len(counts), 1)).astype(int)
-    few = int(np.clip(24 * signal**0.2, 1, covariance))
-    return Sizes(waves, axes, covariance, few, clusters)
+    few = int(np.clip(24 * signal**0.2, 1, axes))
+    return Sizes(waves, axes, few, clusters)
 
 
 def survey(
@@ -118,9 +113,7 @@ def survey(
     axes = _axes(
         ask, lens, centre, _class_offsets(lens, centre, means, counts), counts, sizes, shares
     )
-    covariances = ask(covariance_query(lens, axes, sizes.covariance), shares.covariances)
-    few = class_covariances(covariances, axes, counts)[:, : sizes.few, : sizes.few]
-    clusters = kmeans.first_guess(rng, few, sizes.clusters)
+    clusters = kmeans.first_guess(rng, axes.spreads[: sizes.few], sizes.clusters)
     for i in range(1, _ROUNDS + 1):
         query = clusters_query(f"k-means {i}", lens, axes, clusters, sizes.few)
         found, codes = kmeans.read(ask(query, shares.kmeans / _ROUNDS), axes, clusters, sizes.few)
@@ -129,29 +122,19 @@ def survey(
     finish = _finish(centre, means, counts) if shares.edges else None
     query = clusters_query("cluster embedding", lens, axes, clusters, sizes.axes, finish)
     embedding = ask(query, shares.clusters)
-    return Survey(centre, axes, clusters, finish, means, covariances, embedding, lens.expose)
-
-
-def class_covariances(answer: Measurement, axes: Axes, counts: np.ndarray) -> np.ndarray:
-    """From a `covariance_query`. A small class's leans on the pooled one, which is diagonal."""
-    count = math.isqrt(answer.total.shape[1])
-    pooled, sums = np.diag(axes.spreads[:count] ** 2), answer.total.reshape(-1, count, count)
-    own = pooled.trace() * (sums + sums.mT) / (2 * counts[:, None, None])
-    noise = answer.sigma / counts[:, None, None] * count / math.sqrt(2)  # Beside a typical entry.
-    trust = 1 / (1 + (noise / 0.2) ** 2)
-    return trust * own + (1 - trust) * pooled
+    return Survey(lens, centre, axes, clusters, finish, means, embedding)
 
 
 def _centre(ask: Ask, lens: Lens, rows: float, shares: Shares) -> Centre:
     """The mean of each part over all images, and then the geometric mean distance from it."""
     spectrum = Spectrum(lens.shape)
-    lengths = [part.size for part in jax.eval_shape(lens.parts, jnp.zeros(lens.shape))]
+    lengths = [part.size for part in jax.eval_shape(lens, jnp.zeros(lens.shape)).parts]
     # Generous norms: the first is about a white image's. Longer ones only shift the centre.
     bounds = np.array([2 * math.sqrt(math.prod(lens.shape)), 0.6 * math.sqrt(lengths[1])])
     scales = np.sqrt([0.8, 0.2])
 
     def scaled(record: Record) -> jax.Array:
-        parts = zip(lens.parts(record.x), bounds, scales, strict=True)
+        parts = zip(lens(record.x).parts, bounds, scales, strict=True)
         return jnp.concatenate([scale * clip(part, bound) for part, bound, scale in parts])
 
     answer = ask(Query("centre", scaled, 1.0), shares.centre)
@@ -161,7 +144,7 @@ def _centre(ask: Ask, lens: Lens, rows: float, shares: Shares) -> Centre:
     means = [mean.astype(np.float32) for mean in means]
 
     def octaves(record: Record) -> jax.Array:
-        parts = zip(lens.parts(record.x), means, strict=True)
+        parts = zip(lens(record.x).parts, means, strict=True)
         distances = jnp.array([jnp.linalg.norm(part - mean) for part, mean in parts])
         return jnp.clip(jnp.log2(distances / bounds) / _OCTAVES + 0.75, -1, 1)
 
@@ -205,7 +188,7 @@ def _axes(
 
     def vector(record: Record) -> Outer:
         offset = clip(
-            (lens.spectrum(record.x) - jnp.asarray(class_means)[record.label])[waves], radius
+            (lens(record.x).spectrum - jnp.asarray(class_means)[record.label])[waves], radius
         )
         return Outer(offset, offset)
 

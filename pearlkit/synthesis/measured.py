@@ -1,7 +1,6 @@
 """All that crosses the wall, and its stored form. It is safe to publish."""
 
 import itertools
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -117,8 +116,7 @@ def _image_survey(domain: ImageDomain, arrays: dict[str, np.ndarray], answer: Ca
     finish = _fields(frame.Finish, arrays, "finish")
     queries = (
         frame.means_query(lens, centre, len(axes.class_means)),
-        frame.covariance_query(lens, axes, math.isqrt(arrays["totals/class covariances"].shape[1])),
         frame.clusters_query("cluster embedding", lens, axes, clusters, len(axes.spreads), finish),
     )
-    means, covariances, embedding = map(answer, queries)
-    return Survey(centre, axes, clusters, finish, means, covariances, embedding, lens.expose)
+    means, embedding = map(answer, queries)
+    return Survey(lens, centre, axes, clusters, finish, means, embedding)

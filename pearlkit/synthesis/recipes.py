@@ -44,7 +44,7 @@ class Recipe:
 class ImageRecipe:
     """The survey and the template generator of `pearl.images`. Their sizes follow the budget."""
 
-    steps: int = 250
+    steps: int = 500
     learning_rate: float = 0.03
     most_templates: int = 300
     factors: int = 24  # The width of the random input that varies a template's look.

@@ -1,3 +1,5 @@
+import dataclasses
+
 import jax
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from pearl.images.frame import Clusters, Lens
 from pearl.images.spectrum import Spectrum
 from pearl.images.start import first_guess
 from pearl.images.survey import Shares, choose_sizes, survey
+from pearl.images.templates import TemplateGenerator
 from pearl.privacy.sums import GRID, grid_sum
 
 SHAPE, COUNTS = (6, 8, 1), np.array([4000.0, 1000.0])
@@ -55,6 +58,20 @@ def test_the_templates_are_the_modes(surveyed):
     assert np.average(rows.max(1), weights=np.exp(start.logits)) == pytest.approx(0.85, abs=0.15)
 
 
+def test_one_shared_view_gives_the_same_answers(surveyed):
+    found = surveyed[0]
+    plain = TemplateGenerator(SHAPE, (0.8, 0.2), (6, 2), len(found.axes.spreads), factors=4)
+    variables = plain.starting_at(first_guess(found, COUNTS, factors=4))
+
+    def answers(generator):
+        queries = [each.query for each in found.measurements]
+        return jax.jit(lambda: generator.answers(jax.random.key(0), variables, queries)[0])()
+
+    shared = dataclasses.replace(plain, lens=found.lens)
+    for got, wanted in zip(answers(shared), answers(plain), strict=True):
+        np.testing.assert_allclose(got, wanted, atol=1e-5)
+
+
 def test_every_query_keeps_its_bound_without_the_curator(surveyed):
     # Otherwise the curator would clip what the generator does not, and the fit would be biased.
     extremes = np.stack([np.zeros(SHAPE), np.ones(SHAPE), np.indices(SHAPE).sum(0) % 2])
@@ -80,9 +97,7 @@ def test_one_more_image_moves_no_other(records, surveyed):
 @pytest.mark.parametrize("sigma", [0.01, 100])
 def test_sizes_are_nested_and_bounded(shape, counts, sigma):
     sizes = choose_sizes(shape, np.array(counts), sigma, most=100)
-    assert (
-        1 <= sizes.few <= sizes.covariance <= sizes.axes <= sizes.waves <= min(np.prod(shape), 600)
-    )
+    assert 1 <= sizes.few <= sizes.axes <= sizes.waves <= min(np.prod(shape), 600)
     assert sizes.clusters.min() >= 1
     assert sizes.clusters.sum() <= 100 + len(counts)
     assert sizes.clusters.max() * len(counts) <= max(800, len(counts))

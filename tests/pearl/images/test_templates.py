@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import pearl
 from pearl.images import features
@@ -16,21 +17,20 @@ from pearl.queries import label_of
 KEY = jax.random.key(0)
 
 
-def test_resampling_interpolates_and_holds_the_border():
-    ramp = jnp.arange(12.0).reshape(1, 3, 4)
-    np.testing.assert_allclose(
-        _resample(ramp, jnp.full((3, 4), 1.5), 2)[0, 0], [1.5, 2.5, 3, 3], atol=0.01
-    )
-    np.testing.assert_allclose(
-        _resample(ramp, jnp.full((3, 4), -0.5), 1)[0, :, 0], [0, 2, 6], atol=0.01
-    )
+@pytest.mark.parametrize("shape", [(1, 2, 2), (3, 5, 9), (1, 128, 128)])
+def test_resampling_interpolates_and_holds_the_border(shape):
+    rng = np.random.default_rng(0)
+    image, flow = rng.random(shape), 3 * rng.normal(size=(2, *shape[1:]))
+    places = np.indices(shape[1:]) + flow
+    wanted = [ndimage.map_coordinates(each, places, order=1, mode="nearest") for each in image]
+    np.testing.assert_allclose(jax.jit(_resample)(image, flow), wanted, atol=0.003)
 
 
 @pytest.mark.parametrize("shape", [(2, 2, 1), (5, 40, 3)])
 @pytest.mark.parametrize("level", [0.0, 1.0])
 def test_a_flat_image_has_finite_gradients(shape, level):
     def loss(x):
-        return sum(jnp.square(features.clip(part, 1.0)).sum() for part in Lens(shape).parts(x))
+        return sum(jnp.square(features.clip(part, 1.0)).sum() for part in Lens(shape)(x).parts)
 
     assert np.isfinite(jax.jit(jax.grad(loss))(jnp.full(shape, level))).all()
 

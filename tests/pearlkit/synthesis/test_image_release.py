@@ -80,7 +80,7 @@ def test_resuming_draws_no_new_noise(released, contents):
 
 def test_the_measurements_are_kept_with_their_frame(released):
     document, arrays = read_arrays(released / "public/measurements.safetensors", "measurements")
-    assert set(document["sigmas"]) == {"class means", "class covariances", "cluster embedding"}
+    assert set(document["sigmas"]) == {"class means", "cluster embedding"}
     assert all(len(arrays[f"totals/{name}"]) == 2 for name in document["sigmas"])
     assert arrays["frame/axes/encoder"].shape[0] == 64
 

@@ -1,0 +1,77 @@
+"""Time one step of the template generator's fit, and what each of its two economies saves.
+
+    python benchmarks/image_step.py FOLDER
+
+The measurements are of FOLDER's training images at ε = 1. The variants are timed in turns, so that
+a busy machine slows all alike.
+"""
+
+import argparse
+import dataclasses
+import functools
+import json
+import statistics
+from collections.abc import Callable
+from typing import Any
+from unittest import mock
+
+import jax
+import numpy as np
+import optax
+from jax.scipy.ndimage import map_coordinates
+from two_sample_speed import seconds
+
+import pearl
+from pearl.images import layers
+from pearl.images.start import first_guess
+from pearl.images.survey import Survey
+from pearl.images.templates import TemplateGenerator
+from pearlkit.io.sources import open_images
+from pearlkit.synthesis.budget import Budget
+from pearlkit.synthesis.measuring import measure
+from pearlkit.synthesis.private import PrivateImages
+from pearlkit.synthesis.recipes import IMAGES
+
+
+def library_resample(image: jax.Array, flow: jax.Array) -> jax.Array:
+    places = list(np.indices(image.shape[1:]) + flow)
+    return jax.vmap(lambda channel: map_coordinates(channel, places, 1, "nearest"))(image)
+
+
+def compiled_step(
+    generator: TemplateGenerator, survey: Survey, counts: np.ndarray
+) -> Callable[[], Any]:
+    key = jax.random.key(0)
+    parts: dict[str, Any] = {"generator": generator, "optimizer": optax.adam(IMAGES.learning_rate)}
+    start = generator.starting_at(first_guess(survey, counts, generator.factors))
+    state = pearl.fit.init(key, **parts)._replace(variables=start)
+    step = functools.partial(pearl.fit.step, prior=generator.prior, unbiased=True, **parts)
+    arguments = key, state, survey.measurements, counts.sum()
+    return functools.partial(jax.jit(step).lower(*arguments).compile(), *arguments)
+
+
+def benchmark(source: str, repeats: int) -> dict[str, Any]:
+    images, noise = open_images(source, "train"), pearl.KeyedNoise(jax.random.key(0))
+    measured = measure(PrivateImages(images), IMAGES, Budget(1, 1e-5), pearl.MemoryJournal(), noise)
+    survey, counts = measured.answers, measured.class_counts
+    assert isinstance(survey, Survey)
+    shares, templates = tuple(counts / counts.sum()), tuple(survey.clusters.used.sum(1))
+    plain = TemplateGenerator(
+        images.shape, shares, templates, len(survey.axes.spreads), IMAGES.factors
+    )
+    default = dataclasses.replace(plain, lens=survey.lens)
+    steps = {"default": compiled_step(default, survey, counts)}
+    steps["a view for each query"] = compiled_step(plain, survey, counts)
+    with mock.patch.object(layers, "_resample", library_resample):
+        steps["warping by map_coordinates"] = compiled_step(default, survey, counts)
+    turns = [list(map(seconds, steps.values())) for _ in range(repeats)]
+    medians = (round(1000 * statistics.median(each)) for each in zip(*turns, strict=True))
+    milliseconds = dict(zip(steps, medians, strict=True))
+    return {"templates": int(sum(templates)), "milliseconds": milliseconds}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("source", metavar="FOLDER")
+    parser.add_argument("--repeats", type=int, default=30)
+    print(json.dumps(benchmark(**vars(parser.parse_args()))))
