@@ -35,7 +35,10 @@ def run_synthesize(arguments: argparse.Namespace) -> None:
 
 def _forecast(arguments: argparse.Namespace) -> None:
     if arguments.schema is None or arguments.rows is None:
-        raise UserError("--dry-run reads no data, so it needs --schema, and --rows as your guess.")
+        raise UserError(
+            "--dry-run is for tables. It reads no data, so it needs --schema, and --rows as your "
+            "guess."
+        )
     from pearlkit.reports.forecast import summary
     from pearlkit.schema import read_schema
     from pearlkit.synthesis.forecast import Budget, forecasts

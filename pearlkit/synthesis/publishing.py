@@ -1,5 +1,6 @@
 """From measurements to the folder public/. Nothing here can reach a row."""
 
+import dataclasses
 import itertools
 import secrets
 import shutil
@@ -86,6 +87,10 @@ def refit(release: Path, out: Path, rows: int | None = None) -> Path:
     """`pearlkit refit`: a new generator from a release's measurements, under the same guarantee."""
     published = PublicFiles.read(release)
     measured = published.measured()
-    config = {"refit of": fingerprint(str(public_folder(release) / "measurements.safetensors"))}
+    recipe = recipes.IMAGES if isinstance(measured.domain, ImageDomain) else recipes.TABLES
+    config = {
+        "refit of": fingerprint(str(public_folder(release) / "measurements.safetensors")),
+        "recipe": dataclasses.asdict(recipe),  # Another's checkpoint must not be resumed.
+    }
     with claim(out, config, "confidential/config.json", last_output="public"), all_devices():
         return publish(stage(measured, published.privacy, out / "confidential/fit", out, rows), out)

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import math
 import re
@@ -12,9 +13,10 @@ from scipy import stats
 import pearl
 from pearl.privacy.noise import ExactNoise
 from pearlkit.cli import main
+from pearlkit.errors import UserError
 from pearlkit.schema import count_invalid, read_schema
 from pearlkit.store.formats import read_arrays
-from pearlkit.synthesis import publishing
+from pearlkit.synthesis import publishing, recipes
 
 pytestmark = pytest.mark.usefixtures("quick_recipes")
 
@@ -183,6 +185,19 @@ def test_a_refit_needs_only_public_and_keeps_the_guarantee(released, tmp_path, c
     ).read_bytes()
     table = read(new / "synthetic.csv")
     np.testing.assert_allclose(table.age.astype(int).groupby(table.ill).mean(), [35, 70], atol=2.5)
+
+
+def test_a_refit_does_not_resume_under_another_recipe(released, tmp_path, cli, monkeypatch):
+    def stop(*_):
+        raise UserError("Stopped.")
+
+    monkeypatch.setattr(publishing, "stage", stop)
+    words = "refit", released, "--out", tmp_path / "new"
+    assert all("Stopped." in cli(*words)[2] for _ in range(2))
+    monkeypatch.setattr(recipes, "TABLES", dataclasses.replace(recipes.TABLES, steps=7))
+    status, _, error = cli(*words)
+    assert status == 2
+    assert "recipe" in error
 
 
 def test_the_error_bars_stand_beside_the_very_table_that_was_written(released):
