@@ -1,4 +1,4 @@
-"""Time one step of the template generator's fit, and what each of its two economies saves.
+"""Time one step of the template generator's fit, with its warp and without.
 
     python benchmarks/image_step.py FOLDER
 
@@ -13,16 +13,13 @@ import json
 import statistics
 from collections.abc import Callable
 from typing import Any
-from unittest import mock
 
 import jax
 import numpy as np
 import optax
-from jax.scipy.ndimage import map_coordinates
 from two_sample_speed import seconds
 
 import pearl
-from pearl.images import layers
 from pearl.images.start import first_guess
 from pearl.images.survey import Survey
 from pearl.images.templates import TemplateGenerator
@@ -31,11 +28,6 @@ from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.private import PrivateImages
 from pearlkit.synthesis.recipes import IMAGES
-
-
-def library_resample(image: jax.Array, flow: jax.Array) -> jax.Array:
-    places = list(np.indices(image.shape[1:]) + flow)
-    return jax.vmap(lambda channel: map_coordinates(channel, places, 1, "nearest"))(image)
 
 
 def compiled_step(
@@ -56,14 +48,11 @@ def benchmark(source: str, repeats: int) -> dict[str, Any]:
     survey, counts = measured.answers, measured.class_counts
     assert isinstance(survey, Survey)
     shares, templates = tuple(counts / counts.sum()), tuple(survey.clusters.used.sum(1))
-    plain = TemplateGenerator(
-        images.shape, shares, templates, len(survey.axes.spreads), IMAGES.factors
-    )
-    default = dataclasses.replace(plain, lens=survey.lens)
-    steps = {"default": compiled_step(default, survey, counts)}
-    steps["a view for each query"] = compiled_step(plain, survey, counts)
-    with mock.patch.object(layers, "_resample", library_resample):
-        steps["warping by map_coordinates"] = compiled_step(default, survey, counts)
+    axes = len(survey.axes.spreads)
+    default = TemplateGenerator(images.shape, shares, templates, axes, IMAGES.factors)
+    rigid = dataclasses.replace(default, layers=tuple(n for n in default.layers if n != "warp"))
+    variants = {"default": default, "no warp": rigid}
+    steps = {name: compiled_step(each, survey, counts) for name, each in variants.items()}
     turns = [list(map(seconds, steps.values())) for _ in range(repeats)]
     medians = (round(1000 * statistics.median(each)) for each in zip(*turns, strict=True))
     milliseconds = dict(zip(steps, medians, strict=True))

@@ -36,17 +36,12 @@ class View(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Lens:
-    """From a record's image to its view.
-
-    A view passes through, so that a fit can take it, and its gradient, once for all its queries.
-    """
+    """From a record's image to its view."""
 
     shape: tuple[int, int, int]
     expose: bool = True
 
-    def __call__(self, x: jax.Array | View) -> View:
-        if isinstance(x, View):
-            return x
+    def __call__(self, x: jax.Array) -> View:
         image = jnp.moveaxis(x, -1, 0)
         image = features.exposed(image) if self.expose else image
         return View(Spectrum(self.shape).of(image), features.edges(image), features.brightness(x))

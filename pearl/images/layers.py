@@ -10,6 +10,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.scipy.ndimage import map_coordinates
 
 from pearl.images.spectrum import cosines
 
@@ -99,18 +100,6 @@ def _blur(size: int) -> np.ndarray:
 
 
 def _resample(image: jax.Array, flow: jax.Array) -> jax.Array:
-    """Bilinear interpolation at each pixel plus its (2, height, width) `flow`.
-
-    Indices are most of the cost on a CPU, so the corners share one. `map_coordinates` has four.
-    """
-    channels, height, width = image.shape
-    ends = np.reshape([height, width], (2, 1, 1)) - 1.001
-    places = jnp.clip(np.indices((height, width)) + flow, 0, ends).reshape(2, -1)
-    corner = places.astype(jnp.int32)
-    down, across = jnp.unstack(places - corner)
-    flat = image.reshape(channels, -1)
-    corners = jnp.stack([jnp.roll(flat, -shift, axis=1) for shift in (0, 1, width, width + 1)])
-    index = corner[0] * width + corner[1]
-    a, b, c, d = jnp.unstack(corners.at[..., index].get(mode="promise_in_bounds"))
-    above, below = a + across * (b - a), c + across * (d - c)
-    return (above + down * (below - above)).reshape(image.shape)
+    """Bilinear interpolation at each pixel plus its (2, height, width) `flow`."""
+    places = list(np.indices(image.shape[1:]) + flow)
+    return jax.vmap(lambda channel: map_coordinates(channel, places, 1, "nearest"))(image)

@@ -11,7 +11,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from pearl.generators import Variables
-from pearl.images.frame import Lens
 from pearl.images.layers import BY_TEMPLATE, LAYERS, SCOPES, Chance, Setting, chances
 from pearl.images.spectrum import Spectrum
 from pearl.queries import Query, Record
@@ -44,7 +43,6 @@ class TemplateGenerator:
         axes, factors: The length of a template's code, and of the random input that varies it.
         layers: Names from `LAYERS`, in order.
         batch_size: Answers come from one image of each template, or of this many if that is fewer.
-        lens: The one through which all the queries read, if there is one. It only saves time.
     """
 
     shape: tuple[int, int, int]
@@ -54,7 +52,6 @@ class TemplateGenerator:
     factors: int
     layers: tuple[str, ...] = tuple(LAYERS)
     batch_size: int = 512
-    lens: Lens | None = None
 
     def init(self, key: jax.Array) -> Variables:
         classes, templates, size = len(self.templates), len(self._labels), Spectrum(self.shape).size
@@ -90,8 +87,6 @@ class TemplateGenerator:
             chosen = jax.random.choice(choice_key, total, (self.batch_size,), replace=False)
         shares = jnp.array(self.class_shares) @ jax.nn.softmax(self._logits(variables))
         records = by_records(self._draw(key, variables, by_records(jnp.asarray(chosen))))
-        if self.lens:
-            records = records._replace(x=jax.vmap(self.lens)(records.x))
         weights = shares[chosen] * total / len(chosen)
         return [query.total(records, weights) for query in queries], variables
 

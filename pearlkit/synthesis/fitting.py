@@ -101,6 +101,4 @@ def _templates(
     axes, counts = len(survey.axes.spreads), tuple(survey.clusters.used.sum(1).tolist())
     factors, batch_size = min(recipe.factors, axes), _BATCH_PIXELS // domain.width
     layers = recipe.layers_for(domain.shape[2])
-    return TemplateGenerator(
-        domain.shape, shares, counts, axes, factors, layers, batch_size, survey.lens
-    )
+    return TemplateGenerator(domain.shape, shares, counts, axes, factors, layers, batch_size)

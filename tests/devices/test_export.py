@@ -89,9 +89,7 @@ def templates():
     sizes = choose_sizes((8, 8, 1), counts, 1.0, 4)
     found = survey(np.random.default_rng(0), ask, Lens((8, 8, 1)), counts, sizes, Shares(), 1.0)
     each = tuple(found.clusters.used.sum(1).tolist())
-    generator = TemplateGenerator(
-        (8, 8, 1), (0.5, 0.5), each, len(found.axes.spreads), 2, lens=found.lens
-    )
+    generator = TemplateGenerator((8, 8, 1), (0.5, 0.5), each, len(found.axes.spreads), 2)
     start = generator.starting_at(first_guess(found, counts, 2))
     return fitting(generator, found.measurements, start=start, prior=generator.prior, unbiased=True)
 

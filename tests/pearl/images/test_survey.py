@@ -1,4 +1,3 @@
-import dataclasses
 
 import jax
 import numpy as np
@@ -10,7 +9,6 @@ from pearl.images.frame import Clusters, Lens
 from pearl.images.spectrum import Spectrum
 from pearl.images.start import first_guess
 from pearl.images.survey import Shares, choose_sizes, survey
-from pearl.images.templates import TemplateGenerator
 from pearl.privacy.sums import GRID, grid_sum
 
 SHAPE, COUNTS = (6, 8, 1), np.array([4000.0, 1000.0])
@@ -56,20 +54,6 @@ def test_the_templates_are_the_modes(surveyed):
     # An image between k clusters counts √k times, which only the fit allows for.
     np.testing.assert_allclose(shares, [0.5, 0.3, 0.2, 0, 0, 1], atol=0.12)
     assert np.average(rows.max(1), weights=np.exp(start.logits)) == pytest.approx(0.85, abs=0.15)
-
-
-def test_one_shared_view_gives_the_same_answers(surveyed):
-    found = surveyed[0]
-    plain = TemplateGenerator(SHAPE, (0.8, 0.2), (6, 2), len(found.axes.spreads), factors=4)
-    variables = plain.starting_at(first_guess(found, COUNTS, factors=4))
-
-    def answers(generator):
-        queries = [each.query for each in found.measurements]
-        return jax.jit(lambda: generator.answers(jax.random.key(0), variables, queries)[0])()
-
-    shared = dataclasses.replace(plain, lens=found.lens)
-    for got, wanted in zip(answers(shared), answers(plain), strict=True):
-        np.testing.assert_allclose(got, wanted, atol=1e-5)
 
 
 def test_every_query_keeps_its_bound_without_the_curator(surveyed):
