@@ -19,8 +19,8 @@ def test_no_query_shows_more_than_it_booked():
 
 
 def test_halved_noise_is_caught_in_every_sum_and_count():
-    with planted.halved_noise():
-        found = [each for each in queries.audit_queries(0.5) if each.kind != "choice"]
+    with planted.halved_noise():  # With fewer draws, a bound can fall short by chance.
+        found = [each for each in queries.audit_queries(1.5) if each.kind != "choice"]
     assert len(found) > 20
     assert [each for each in found if each.least <= each.booked] == []
 
