@@ -58,13 +58,13 @@ class Sizes(NamedTuple):
 class Survey(NamedTuple):
     """The frame, and the measurements in it that a generator is fitted to."""
 
-    lens: Lens
     centre: Centre
     axes: Axes
     clusters: Clusters
     finish: Finish | None
     means: Measurement
     embedding: Measurement
+    expose: bool = True  # The lens's.
 
     @property
     def measurements(self) -> list[Measurement]:
@@ -73,8 +73,8 @@ class Survey(NamedTuple):
     @property
     def frame(self) -> dict[str, Any]:
         """The arrays from which the measurements' queries can be built again."""
-        names = ("centre", "axes", "clusters", "finish")
-        return {name: getattr(self, name) for name in names} | {"expose": self.lens.expose}
+        names = ("centre", "axes", "clusters", "finish", "expose")
+        return {name: getattr(self, name) for name in names}
 
 
 def choose_sizes(shape: tuple[int, int, int], counts: np.ndarray, sigma: float, most: int) -> Sizes:
@@ -122,7 +122,7 @@ def survey(
     finish = _finish(centre, means, counts) if shares.edges else None
     query = clusters_query("cluster embedding", lens, axes, clusters, sizes.axes, finish)
     embedding = ask(query, shares.clusters)
-    return Survey(lens, centre, axes, clusters, finish, means, embedding)
+    return Survey(centre, axes, clusters, finish, means, embedding, lens.expose)
 
 
 def _centre(ask: Ask, lens: Lens, rows: float, shares: Shares) -> Centre:

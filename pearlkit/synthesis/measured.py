@@ -119,4 +119,4 @@ def _image_survey(domain: ImageDomain, arrays: dict[str, np.ndarray], answer: Ca
         frame.clusters_query("cluster embedding", lens, axes, clusters, len(axes.spreads), finish),
     )
     means, embedding = map(answer, queries)
-    return Survey(lens, centre, axes, clusters, finish, means, embedding)
+    return Survey(centre, axes, clusters, finish, means, embedding, lens.expose)
