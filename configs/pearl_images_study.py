@@ -11,17 +11,18 @@ import math
 import runpy
 from pathlib import Path
 
-from ml_collections import ConfigDict
+from ml_collections import ConfigDict, FieldReference
 
 
 def get_config() -> ConfigDict:
     single = runpy.run_path(str(Path(__file__).with_name("mnist.py")))["get_config"]()
     config = ConfigDict()
-    config.experiment = "pearl_images_study"
+    config.experiment = FieldReference("pearl_images_study", object)  # Or your own function.
     config.data = {"mnist": "data/mnist", "fashion_mnist": "data/fashion_mnist"}
     config.seeds = (0, 1, 2)  # Of the noise, the frequencies and the generator; not of the LeNet.
     config.epsilon, config.delta = single.epsilon, single.delta
-    config.lenet_steps = single.lenet_steps
+    for name in ("lenet_steps", "label", "image_size", "held_out"):
+        config[name] = single[name]
 
     # The minimax. "Min only" drops its critic, and DP-MERF also fixes its lengthscale.
     config.recipe = single.recipe

@@ -10,12 +10,12 @@ It trains about ninety kernels. Given the same --workdir, it goes on from where 
 import runpy
 from pathlib import Path
 
-from ml_collections import ConfigDict
+from ml_collections import ConfigDict, FieldReference
 
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
-    config.experiment = "deep_kernels_study"
+    config.experiment = FieldReference("deep_kernels_study", object)  # Or your own function.
     config.base = runpy.run_path(str(Path(__file__).with_name("shapes.py")))["get_config"]()
     del config.base.experiment
     config.seeds = (0, 1, 2)  # Of the weights and the batches. The split is base.seed's.

@@ -34,7 +34,9 @@ def gather(sweep: Path, match: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     figures = results.select_dtypes("number")
     names = [n for n in figures if re.search(match, n) and not n.startswith("privacy/")]
     varied = [
-        n for n in settings if settings[n].nunique() > 1 and not n.startswith("fingerprints/")
+        n
+        for n in settings
+        if settings[n].nunique(dropna=False) > 1 and not n.startswith("fingerprints/")
     ]
     if not names:
         sys.exit(f"No figure matches {match!r}. There are: {', '.join(figures)}.")

@@ -10,7 +10,6 @@ others. --dry-run prints the commands, and neither runs nor writes anything.
 
 import argparse
 import itertools
-import re
 import shlex
 import subprocess
 import sys
@@ -45,7 +44,7 @@ def runs_of(config: str, fields: list[str], out: Path) -> list[Run]:
         name, equals, values = field.partition("=")
         if not (equals and values):
             sys.exit(f"Write {field!r} as FIELD=VALUE or FIELD=VALUE,VALUE.")
-        choices.append([f"{name}={value}" for value in re.split(r",(?![^()]*\))", values)])
+        choices.append([f"{name}={value}" for value in _parted(values)])
     runs = []
     for chosen in itertools.product(*choices):
         varied = (each for each, own in zip(chosen, choices, strict=True) if len(own) > 1)
@@ -54,6 +53,17 @@ def runs_of(config: str, fields: list[str], out: Path) -> list[Run]:
             Run([f"--config={config}", *(f"--config.{each}" for each in chosen)], out / name)
         )
     return runs
+
+
+def _parted(values: str) -> list[str]:
+    parts, depth = [""], 0
+    for letter in values:
+        depth += (letter in "([") - (letter in ")]")
+        if letter == "," and depth <= 0:
+            parts.append("")
+        else:
+            parts[-1] += letter
+    return parts
 
 
 def local(runs: list[Run], options: argparse.Namespace) -> list[Command]:
@@ -83,17 +93,31 @@ def tpu(runs: list[Run], options: argparse.Namespace) -> list[Command]:
     gcloud = ["gcloud", "compute", "tpus", "tpu-vm"]
     where = [f"--zone={options.zone}", "--worker=all"]
     copied = [str(ROOT / name) for name in (*_PACKAGE, "main.py", "configs")]
+    copied += [*dict.fromkeys(filter(None, map(_own_config, runs))), *options.copy]
 
     def ssh(line: str, needed: bool = True) -> Command:
         return Command([*gcloud, "ssh", options.tpu, *where, f"--command={line}"], needed)
 
-    starts = (run.command(".venv/bin/python", "main.py", "--distributed") for run in runs)
+    starts = (_there(run).command(".venv/bin/python", "main.py", "--distributed") for run in runs)
     return [
         ssh(f"mkdir -p {REMOTE}"),
         Command([*gcloud, "scp", "--recurse", *copied, f"{options.tpu}:{REMOTE}", *where]),
         ssh(f"cd {REMOTE} && {options.python} -m venv .venv && {_INSTALL}"),
         *(ssh(f"cd {REMOTE} && {shlex.join(words)}", needed=False) for words in starts),
     ]
+
+
+def _own_config(run: Run) -> str | None:
+    """The run's config, unless it is among ours, which are copied anyway."""
+    config = Path(run.flags[0].removeprefix("--config="))
+    return None if (ROOT / config).is_relative_to(ROOT / "configs") else str(config)
+
+
+def _there(run: Run) -> Run:
+    """The run, with the path that its config has once it is copied."""
+    config = Path(run.flags[0].removeprefix("--config="))
+    path = config.name if _own_config(run) else (ROOT / config).relative_to(ROOT)
+    return run._replace(flags=[f"--config={path}", *run.flags[1:]])
 
 
 def execute(commands: list[Command], dry_run: bool) -> None:
@@ -122,6 +146,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sbatch", action="append", default=[], help="as --sbatch=--time=2:00:00")
     parser.add_argument("--tpu", metavar="NAME")
     parser.add_argument("--zone")
+    parser.add_argument("--copy", action="append", default=[], help="another path for the TPU VM")
     parser.add_argument("--python", default="python3.11", help="on the TPU VM")
 
 

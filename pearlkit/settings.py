@@ -41,6 +41,8 @@ def require_positive(settings: Any, *names: str) -> None:
 
 def _value(kind: Any, value: Any, name: str) -> Any:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if kind is Any:  # Its dataclass checks it.
+        return value
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         require(isinstance(value, Mapping), name, value, "a group of fields")
         return from_config(kind, value, f"{name}.")

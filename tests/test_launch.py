@@ -56,6 +56,17 @@ def test_both_papers_are_reproduced_on_every_worker_of_a_pod():
     assert [(LAUNCH.parent / name).exists() for name in configs] == [True] * 3
 
 
+def test_an_own_config_is_copied_to_the_pod_and_nested_brackets_are_one_value(tmp_path):
+    words = (tmp_path / "mine.py", "target.values=((0,1),(2,3)),(4,5)", "--copy", "models.py")
+    out = launch("sweep.py", "tpu", *words, "--out", "r", "--tpu", "p", "--zone", "z", "--dry-run")
+    _, copy, _, *runs = map(shlex.split, out.splitlines())
+    assert {str(tmp_path / "mine.py"), "models.py"} < set(copy)
+    assert [shlex.split(run[-1])[-4:-2] for run in runs] == [
+        ["--config=mine.py", f"--config.target.values={values}"]
+        for values in ("((0,1),(2,3))", "(4,5)")
+    ]
+
+
 def test_a_sweep_is_gathered_over_its_seeds(tmp_path):
     for i, (seed, m, power) in enumerate([(0, 8, 0.1), (1, 8, 0.3), (0, 64, 0.9), (1, 64, None)]):
         (tmp_path / str(i)).mkdir()

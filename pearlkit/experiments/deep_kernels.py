@@ -1,4 +1,4 @@
-"""Deka and Sutherland (2022): a kernel on 3D Shapes that sees one factor and not another."""
+"""Deka and Sutherland (2022): a kernel that sees one attribute and not another."""
 
 import functools
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from pearlkit.experiments.kernel_settings import ROLES, Data, Settings, load
 from pearlkit.experiments.kernel_training import embed, table_row, train_kernel, validation_power
 from pearlkit.reports.curves import draw_power
+from pearlkit.reports.figures import shortened
 from pearlkit.reports.text import text_table
 from pearlkit.store.formats import Document
 from pearlkit.terminal import track
@@ -23,24 +24,28 @@ def run(settings: Settings, data: Data, workdir: Path) -> tuple[Document, str]:
 
     title = f"Objective: {settings.objective}. Data: {data.name}."
     examples = {
-        f"{pair.attribute} = {value}": images
-        for pair, groups in zip(settings.pairs.values(), data.splits["validation"], strict=False)
-        for value, images in zip(pair.values, groups, strict=True)
+        shortened(name, 40): images
+        for pair, groups in zip(data.pairs.values(), data.splits["validation"], strict=False)
+        for name, images in zip(pair.names, groups, strict=True)
+        if data.holds_images
     }
     names = dict(zip(ROLES, settings.pairs, strict=False))
     draw_power(workdir / "power.png", log, names, examples, title)
-    results = {"data": data.name, "objective": settings.objective, "table": table}
-    return results, f"{title}\n{method(settings)}\n\n{text_table('Attribute', table)}"
+    compared = {name: pair.names for name, pair in data.pairs.items()}
+    results = {"data": data.name, "objective": settings.objective, "groups": compared}
+    lines = [title, method(settings, data), *(f"{a} against {b}." for a, b in compared.values())]
+    return results | {"table": table}, "\n".join([*lines, "", text_table("Attribute", table)])
 
 
 def score(settings: Settings, data: Data, state: hiding.State) -> Table:
-    """The paper's table, on the test images."""
+    """The paper's table, on the test records."""
     tests = list(zip(settings.pairs, data.splits["test"], strict=False))
     return {
-        name: table_row(settings, *(embed(settings, state, images) for images in groups))
+        name: table_row(settings, *(embed(settings, state, inputs) for inputs in groups))
         for name, groups in track(tests, "Testing")
     }
 
 
-def method(settings: Settings) -> str:
-    return f"{settings.trials} tests at α = 0.05, each on {settings.test_size} images a group."
+def method(settings: Settings, data: Data) -> str:
+    records = "images" if data.holds_images else "rows"
+    return f"{settings.trials} tests at α = 0.05, each on {settings.test_size} {records} a group."

@@ -48,6 +48,9 @@ class Settings:
     merf_factors: tuple[float, ...]
     grid_epsilons: tuple[float, ...]
     slides: dict
+    label: str = "label"
+    image_size: int = 0
+    held_out: float = 0.2
 
     def __post_init__(self) -> None:
         require_positive(self, "lenet_steps")
@@ -65,11 +68,16 @@ class Settings:
         for epsilon in (self.epsilon, *self.grid_epsilons):
             budget_for(epsilon, self.delta)
 
+    def first_run(self, name: str) -> Run:
+        """The first seed's minimax on one of the data sets."""
+        shared = ("epsilon", "delta", "recipe", "lenet_steps", "label", "image_size", "held_out")
+        return Run(self.data[name], self.seeds[0], **{each: getattr(self, each) for each in shared})
+
 
 def load(settings: Settings) -> dict[str, Splits]:
     return {
-        name: reconstruction.load_images(source, flag=f"data.{name}")
-        for name, source in settings.data.items()
+        name: reconstruction.load(settings.first_run(name), flag=f"data.{name}")
+        for name in settings.data
     }
 
 
@@ -143,12 +151,9 @@ class _Runs:
         return arrays["images"], arrays["codes"]
 
     def _run(self, changes: dict[str, Any], seed: int | None = None) -> Run:
-        study = self.settings
-        seed = study.seeds[0] if seed is None else seed
-        recipe = dataclasses.replace(study.recipe, **changes)
-        return Run(
-            study.data[self.name], seed, study.epsilon, study.delta, recipe, study.lenet_steps
-        )
+        first = self.settings.first_run(self.name)
+        recipe = dataclasses.replace(first.recipe, **changes)
+        return dataclasses.replace(first, recipe=recipe, seed=first.seed if seed is None else seed)
 
     def _folder(self, one: Run) -> Path:
         method = "minimax" if one.recipe.critic_period else "min-only"

@@ -17,7 +17,7 @@ from pearlkit.experiments import deep_kernels, kernel_settings
 from pearlkit.experiments.deep_kernels import Table
 from pearlkit.experiments.kernel_settings import Data
 from pearlkit.experiments.kernel_training import table_row, train_kernel, validation_power
-from pearlkit.experiments.runs import once, slug
+from pearlkit.experiments.runs import as_config, once, slug
 from pearlkit.reports.text import summary_table
 from pearlkit.settings import from_config, require, require_positive
 from pearlkit.store.formats import Document
@@ -88,8 +88,9 @@ def run(settings: Settings, data: dict[str, Data], workdir: Path) -> tuple[Docum
         tables[f"Ablations of {first}, batches of {size}"] = rows
 
     source = data[first].name
+    method = deep_kernels.method(settings.base, data[first])
     heading = (
-        f"Data: {source}.\n{deep_kernels.method(settings.base)}\nMean ± standard deviation over "
+        f"Data: {source}.\n{method}\nMean ± standard deviation over "
         f"{len(settings.seeds)} seeds. In brackets, the paper's figure on the real 3D Shapes."
     )
     printed = [
@@ -159,7 +160,7 @@ def _validated(one: Run, data: Data, folder: Path) -> tuple[Document, str]:
 
 
 def _changed(one: Run, changes: Mapping[str, Any]) -> Run:
-    return from_config(Run, dataclasses.asdict(one) | dict(changes))
+    return from_config(Run, as_config(one) | dict(changes))
 
 
 def _summary(tables: list[Table]) -> Document:

@@ -11,18 +11,20 @@ from typing import NamedTuple
 import numpy as np
 
 import pearl
+from pearlkit.experiments.labelled_images import train_and_test
+from pearlkit.experiments.own_networks import check_generator
 from pearlkit.experiments.public_noise import budget_for, epsilon_label, measure_public
 from pearlkit.experiments.runs import require_source
 from pearlkit.experiments.scores.fidelity import LENET_STEPS, fidelity, lenet_features
 from pearlkit.experiments.scores.utility import classifier_scores
 from pearlkit.io.images.image_set import ImageSet
-from pearlkit.io.sources import open_images
 from pearlkit.reports.curves import draw_losses
 from pearlkit.reports.images import draw_grid
 from pearlkit.reports.text import text_table
 from pearlkit.settings import require, require_positive
 from pearlkit.store.formats import Document
 from pearlkit.synthesis.images.private import PrivateImages
+from pearlkit.synthesis.published.domains import ImageVectors
 from pearlkit.synthesis.published.method import PublishedImageMethod
 from pearlkit.synthesis.published.recipe import Recipe
 
@@ -41,10 +43,15 @@ class Settings:
     delta: float
     recipe: Recipe
     lenet_steps: int = LENET_STEPS
+    label: str = "label"
+    image_size: int = 0
+    held_out: float = 0.2
 
     def __post_init__(self) -> None:
         require(self.seed >= 0, "seed", self.seed, "0 or more")
         require_positive(self, "lenet_steps")
+        require(self.image_size >= 0, "image_size", self.image_size, "0 or more")
+        require(0 < self.held_out < 1, "held_out", self.held_out, "between 0 and 1")
         budget_for(self.epsilon, self.delta)
 
 
@@ -58,19 +65,16 @@ class Pixels(NamedTuple):
     labels: np.ndarray
 
 
-def load(settings: Settings) -> Data:
-    return Data(*load_images(settings.data))
-
-
-def load_images(source: str, flag: str = "data") -> tuple[PrivateImages, PrivateImages]:
+def load(settings: Settings, flag: str = "data") -> Data:
     """The training and the test images. `flag` is the config's field that named them."""
+    source = settings.data
     require_source(source, flag)
-    train, test = (PrivateImages(open_images(source, split)) for split in ("train", "test"))
-    require(train.labelled and test.labelled, flag, source, "images with labels")
-    classes = np.unique(train.images.attributes["label"])
-    require(len(classes) > 1, flag, source, "images of two classes or more")
-    require(len(test.images) > 1, flag, source, "a set with two test images or more")
-    return train, test
+    train, test = train_and_test(source, settings.label, settings.image_size, settings.held_out)
+    classes = tuple(map(str, np.unique(train.attributes["label"])))
+    require(len(classes) > 1, flag, source, f"images with two values of {settings.label!r} or more")
+    require(len(test) > 1, flag, source, "a set with two test images or more")
+    check_generator(settings.recipe, ImageVectors(train.shape, classes))
+    return Data(PrivateImages(train), PrivateImages(test))
 
 
 def read_all(images: ImageSet) -> Pixels:

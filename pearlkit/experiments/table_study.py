@@ -10,10 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pearlkit.errors import UserError, naming
+from pearlkit.experiments.own_networks import check_generator
+from pearlkit.experiments.own_table import described
 from pearlkit.experiments.public_noise import budget_for, epsilon_label, measure_public
+from pearlkit.experiments.records import open_records
 from pearlkit.experiments.runs import require_source, slug
 from pearlkit.experiments.scores.marginals import equal_bins, mean_tvd
-from pearlkit.experiments.scores.utility import ten_classifiers
+from pearlkit.experiments.scores.utility import is_positive, ten_classifiers
+from pearlkit.experiments.splits import split_rows
+from pearlkit.io.data import holds_embeddings
 from pearlkit.io.images.npz import read_members
 from pearlkit.io.tables.reading import open_table
 from pearlkit.reports.tables import draw_histogram, draw_marginals
@@ -21,6 +26,7 @@ from pearlkit.reports.text import summary_table
 from pearlkit.settings import require, require_positive
 from pearlkit.store.formats import Document
 from pearlkit.synthesis import recipes
+from pearlkit.synthesis.published.domains import TableVectors
 from pearlkit.synthesis.published.method import DeclaredRows, PublishedTableMethod
 from pearlkit.synthesis.published.recipe import Recipe
 from pearlkit.synthesis.tables.method import TableMethod
@@ -53,10 +59,14 @@ class Settings:
     schema: str
     train_file: str
     test_file: str
+    target: str = ""
+    attributes: str = ""
+    held_out: float = 0.2
 
     def __post_init__(self) -> None:
         require(self.seed >= 0, "seed", self.seed, "0 or more")
         require_positive(self, "merf_lengthscale")
+        require(0 < self.held_out < 1, "held_out", self.held_out, "between 0 and 1")
         budget_for(self.epsilon, self.delta)
 
 
@@ -69,8 +79,28 @@ def load(settings: Settings) -> Data:
     require_source(settings.data, "data")
     path = Path(settings.data)
     if path.is_dir():
-        return read_folder(path, settings.schema, settings.train_file, settings.test_file)
-    return _authors_split(path)
+        require(not settings.target, "target", settings.target, "empty, since the schema names it")
+        data = read_folder(path, settings.schema, settings.train_file, settings.test_file)
+    else:
+        data = _authors_split(path) if _is_authors(settings.data) else _own_split(settings)
+    check_generator(settings.recipe, TableVectors(data.train.schema))
+    return data
+
+
+def _is_authors(source: str) -> bool:
+    return Path(source).suffix.lower() == ".npz" and not holds_embeddings(source)
+
+
+def _own_split(settings: Settings) -> Data:
+    """The same rows are held out for every seed."""
+    table = described(open_records(settings.data, settings.attributes, 0), settings.target)
+    data = Data(*map(table.take, split_rows(len(table), [settings.held_out], seed=0)))
+    if any(len(np.unique(is_positive(part))) < 2 for part in data):
+        raise UserError(
+            f"The training rows or the held-out rows of {settings.data} lack a class of "
+            f"{settings.target!r}. Use more rows, or change held_out."
+        )
+    return data
 
 
 def read_folder(folder: Path, schema_file: str, *files: str) -> Data:
@@ -134,7 +164,7 @@ def run(settings: Settings, data: Data, workdir: Path) -> tuple[Document, str]:
     scores = {name: ten_classifiers(rows, data.test) for name, rows in tables.items()}
     errors = {name: mean_tvd(data.train, rows, order=2) for name, rows in tables.items()}
     legend = "Mean ± standard deviation over ten classifiers, scored on the real test rows."
-    slides = _SLIDES if Path(settings.data).is_file() and settings.epsilon == 1 else {}
+    slides = _SLIDES if _is_authors(settings.data) and settings.epsilon == 1 else {}
     if slides:
         legend += " [The slides' figure.]"
     results = {"privacy": privacy, "table": scores, "tvd2": errors}
@@ -164,7 +194,8 @@ def _authors_split(path: Path) -> Data:
         pooled = dict(zip(names, np.vstack([train, test]).astype(float).T, strict=True))
     except (KeyError, ValueError) as error:
         raise UserError(
-            f"{path} must hold xtrain, ytrain, xtest and ytest, with Adult's 14 columns in x."
+            f"{path} must hold xtrain, ytrain, xtest and ytest, with Adult's 14 columns in x. "
+            "Or, for your own data, name its array 'embeddings'."
         ) from error
     columns = []
     for name, values in pooled.items():

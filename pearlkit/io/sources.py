@@ -7,7 +7,7 @@ from pearlkit.errors import UserError, suggest
 from pearlkit.io.images.folder import open_image_folder
 from pearlkit.io.images.hdf5 import open_hdf5
 from pearlkit.io.images.idx import holds_idx, open_idx
-from pearlkit.io.images.image_set import ImageSet
+from pearlkit.io.images.image_set import ImageSet, NoSuchSplit
 from pearlkit.io.images.npz import open_npz
 from pearlkit.io.images.resizing import resized
 from pearlkit.io.images.tfds import open_tfds
@@ -53,7 +53,7 @@ def open_images(source: str, split: str = "train", size: int | None = None) -> I
 
 def _open(source: str, split: str, size: int | None) -> ImageSet:
     if source.startswith(_TFDS):
-        return open_tfds(source.removeprefix(_TFDS), split)
+        return open_tfds(source.removeprefix(_TFDS), split, size)
     if source == LOOKALIKE:
         _require_train(source, split)
         return open_lookalike()
@@ -76,4 +76,4 @@ def _open_path(path: Path, split: str, size: int | None) -> ImageSet:
 
 def _require_train(source: str, split: str) -> None:
     if split != "train":
-        raise UserError(f"{source} has no {split} split. Hold out some of its images instead.")
+        raise NoSuchSplit(f"{source} has no {split} split. Hold out some of its images instead.")

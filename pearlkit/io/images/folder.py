@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from pearlkit.errors import UserError
+from pearlkit.io.images.attribute_tables import read_attributes
 from pearlkit.io.images.files import SUFFIXES, check_image, read_image
 from pearlkit.io.images.folder_layout import Layout, read_layout, some_of
-from pearlkit.io.images.image_set import ImageFiles, ImageSet, as_rows
+from pearlkit.io.images.image_set import Attributes, ImageFiles, ImageSet, as_rows
 from pearlkit.io.images.resizing import square
 from pearlkit.io.tree import walk
 from pearlkit.terminal import note, track
@@ -38,7 +39,7 @@ def open_image_folder(source: Path, split: str, size: int | None) -> ImageSet:
         source.resolve().name,
         (height, width, majority),
         len(layout.files),
-        {} if layout.labels is None else {"label": layout.labels},
+        Attributes(layout.labels, lambda: read_attributes(source, layout)),
         functools.partial(read, majority),
         ImageFiles(layout.folder, colour, read),
     )
@@ -91,7 +92,7 @@ def _one_size(layout: Layout, sizes: np.ndarray) -> tuple[int, int]:
             f"{layout.folder / layout.files[odd[0]]} is {sizes[odd[0], 1]} × {sizes[odd[0], 0]} "
             f"pixels, but the commonest size is {width} × {height} ({counts.max():,} of "
             f"{len(sizes):,} images). All must have one size: resize them, or give `synthesize` "
-            "--size N."
+            "--size N, or an experiment --config.image_size=N."
         )
     return height, width
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from pearlkit.errors import UserError, listed
 from pearlkit.io.images.files import SUFFIXES, UNREAD_SUFFIXES
+from pearlkit.io.images.image_set import NoSuchSplit
 from pearlkit.io.tree import walk
 from pearlkit.terminal import note
 
@@ -19,6 +20,7 @@ _SPLITS = {
 }
 _IMAGE_ENDINGS = tuple(SUFFIXES | UNREAD_SUFFIXES)
 _NAMES_SHOWN = 5
+TABLE_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".txt", ".jsonl", ".parquet", ".xlsx")
 
 
 class Layout(NamedTuple):
@@ -41,7 +43,8 @@ def read_layout(source: Path, split: str) -> Layout:
     folder = source / prefix
     files = [image.removeprefix(prefix) for image in images if image.startswith(prefix)]
     labels = _labels(folder, files) if _subfolders(folder, files) else None
-    _note_skipped(source, [e for e in entries if e.startswith(prefix) or "/" not in e], images)
+    own = [e for e in entries if e.startswith(prefix) or "/" not in e]
+    _note_skipped(source, [e for e in own if not _is_table(e.removeprefix(prefix))], images)
     return Layout(folder, files, labels)
 
 
@@ -51,6 +54,17 @@ def some_of(names: Sequence[str]) -> str:
     'a, b, c, d, e and 2 more'
     """
     return listed(names, _NAMES_SHOWN, show=str)
+
+
+def is_of_other_split(table: Path, layout: Layout) -> bool:
+    """Whether a table is named as test.csv is, while the images are those of train/."""
+    names = {name for each in _SPLITS.values() for name in each}
+    own, stem = layout.folder.name.lower(), table.name.partition(".")[0].lower()
+    return own in names and stem in names - {own}
+
+
+def _is_table(entry: str) -> bool:
+    return "/" not in entry and entry.lower().endswith(TABLE_SUFFIXES)
 
 
 def _subfolders(folder: Path, images: list[str]) -> list[str]:
@@ -80,10 +94,10 @@ def _split_prefix(source: Path, subfolders: list[str], split: str) -> str:
         )
     if others or not subfolders:
         if split != "train":
-            raise UserError(f"{source} has no test split. Put its images in train/ and test/.")
+            raise NoSuchSplit(f"{source} has no test split. Put its images in train/ and test/.")
         return ""
     if not found[split]:
-        raise UserError(
+        raise NoSuchSplit(
             f"{source} has no images in a {split} folder, only in {some_of(subfolders)}. "
             f"Add {split}/, or name one of those folders."
         )

@@ -1,4 +1,4 @@
-"""HDF5 files that hold `images` and, optionally, `labels`. Pixels stay on disk until they are read.
+"""HDF5 files of `images` and, optionally, `labels` and attributes. Pixels stay on disk until read.
 
 HDF5 decompresses a whole chunk to give any part of it. 3dshapes.h5 has gzip chunks of shape
 (15000, 4, 4, 1), so one image costs 768 chunks, or 184 MB, and so do its 14,999 neighbours
@@ -16,8 +16,9 @@ import numpy as np
 
 from pearlkit.datasets.shapes import FACTORS, factor_levels
 from pearlkit.errors import UserError, import_extra
+from pearlkit.io.images.attributes import is_wanted, of_arrays
 from pearlkit.io.images.checks import as_labels, image_shape, pixel_gain, require_images, to_uint8
-from pearlkit.io.images.image_set import ImageSet, as_rows
+from pearlkit.io.images.image_set import Attributes, ImageSet, as_rows
 from pearlkit.terminal import track
 
 _BAND_VALUES = 2**17  # A file without chunks is read in bands of about this many values.
@@ -30,7 +31,7 @@ def open_hdf5(path: Path) -> ImageSet:
         require_images(list(file), str(path))
         images = _array(file, "images", path)
         shape, size = image_shape(images.shape, str(path)), len(images)
-        attributes = _attributes(file, size, shape, path)
+        classes = _classes(file, size, shape, path)
         gain = pixel_gain(images, str(path), _every_chunk(images))
 
     def read(indices: np.ndarray) -> np.ndarray:
@@ -38,8 +39,20 @@ def open_hdf5(path: Path) -> ImageSet:
         with _opened(path) as file:
             return _gather(file["images"], rows, gain).reshape(-1, *shape)
 
-    name = f"3D Shapes ({path.name})" if attributes.keys() == FACTORS.keys() else path.name
-    return ImageSet(name, shape, size, attributes, read)
+    if classes.keys() == FACTORS.keys():
+        return ImageSet(f"3D Shapes ({path.name})", shape, size, classes, read)
+    attributes = Attributes(classes.get("label"), lambda: _attributes(path, size))
+    return ImageSet(path.name, shape, size, attributes, read)
+
+
+def read_embeddings(path: Path) -> tuple[np.ndarray, dict[str, np.ndarray]] | None:
+    """The array `embeddings` and its attributes, if the file has that and no `images`."""
+    with _opened(path) as file:
+        if "images" in file or "embeddings" not in file:
+            return None
+        x = np.asarray(_array(file, "embeddings", path)[()])
+        size = len(np.atleast_1d(x))
+        return x, _classes(file, size, x.shape[1:], path) | _attributes(path, size)
 
 
 @contextlib.contextmanager
@@ -61,7 +74,20 @@ def _array(file: Any, name: str, path: Path) -> Any:
     return file[name]
 
 
-def _attributes(file: Any, size: int, shape: tuple[int, ...], path: Path) -> dict[str, np.ndarray]:
+def _attributes(path: Path, size: int) -> dict[str, np.ndarray]:
+    """From the datasets in all its groups."""
+    arrays = {}
+
+    def keep(name: str, item: Any) -> None:
+        if (shape := getattr(item, "shape", None)) and is_wanted(name, shape, size):
+            arrays[name] = item[()]
+
+    with _opened(path) as file:
+        file.visititems(keep)
+    return of_arrays(arrays, size, str(path))
+
+
+def _classes(file: Any, size: int, shape: tuple[int, ...], path: Path) -> dict[str, np.ndarray]:
     if "labels" not in file:
         return {}
     labels = np.asarray(_array(file, "labels", path)[()])

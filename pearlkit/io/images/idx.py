@@ -14,7 +14,7 @@ import numpy as np
 from pearlkit.errors import UserError
 from pearlkit.io.images.arrays import StoredArray, open_stored, read_whole
 from pearlkit.io.images.checks import as_labels, image_shape
-from pearlkit.io.images.image_set import ImageSet
+from pearlkit.io.images.image_set import ImageSet, NoSuchSplit
 
 _SPLITS = {"train": "train", "test": "t10k|test"}
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -55,7 +55,7 @@ def _find(folder: Path, split: str, kind: str) -> Path:
     paths = _named(folder, _SPLITS[split], kind)
     if not paths:
         prefix, rank = "train" if split == "train" else "t10k", 3 if kind == "images" else 1
-        raise UserError(
+        raise (NoSuchSplit if kind == "images" else UserError)(
             f"{folder} has no {split} {kind}: there is no {prefix}-{kind}-idx{rank}-ubyte in it, "
             "with or without .gz. Name the folder that holds the IDX files, or an .npz or .h5 file."
         )

@@ -1,10 +1,44 @@
 """The one type that every source of images is opened as."""
 
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
+from pearlkit.errors import UserError
+
+
+class NoSuchSplit(UserError):
+    """The source lacks the split that was asked for."""
+
+
+class Attributes(Mapping[str, np.ndarray]):
+    """The images' classes as "label", and other attributes, which are read when first asked for.
+
+    A release asks for "label" alone. It therefore never reads the others, and none of them can
+    take that name.
+
+    Args:
+        labels: The classes, or None.
+        others: Reads the other attributes.
+    """
+
+    def __init__(
+        self, labels: np.ndarray | None, others: Callable[[], Mapping[str, np.ndarray]]
+    ) -> None:
+        self._labels = {} if labels is None else {"label": labels}
+        self._others = functools.cache(others)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return (self._labels if name == "label" else self._others())[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self._labels, *self._others()])
+
+    def __len__(self) -> int:
+        return len(self._labels) + len(self._others())
 
 
 @dataclass(frozen=True)
@@ -33,8 +67,8 @@ class ImageSet:
         name: What to call the set when speaking to people.
         shape: Height, width and channels (1 or 3).
         size: The number of images.
-        attributes: Arrays of shape (size,). A labelled set has "label", an unlabelled one has
-            nothing, and 3D Shapes has its six factors.
+        attributes: Arrays of shape (size,). A labelled set has "label", and 3D Shapes has its six
+            factors. In any others, a missing number is NaN and missing text is "".
         read: From n indices, in any order and with any repeats, to uint8 (n, *shape).
         files: Of a folder whose channels are not settled. Those in `shape` are then the
             majority's, which one file can tip, so they are not public.
@@ -51,7 +85,11 @@ class ImageSet:
         return self.size
 
     def take(self, rows: np.ndarray) -> "ImageSet":
-        attributes = {name: values[rows] for name, values in self.attributes.items()}
+        known = self.attributes
+        attributes = Attributes(
+            known["label"][rows] if "label" in known else None,
+            lambda: {name: known[name][rows] for name in known if name != "label"},
+        )
         files = self.files.take(rows) if self.files else None
         return ImageSet(
             self.name, self.shape, len(rows), attributes, lambda i: self.read(rows[i]), files

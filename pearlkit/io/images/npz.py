@@ -1,4 +1,4 @@
-"""NumPy archives that hold `images` and, optionally, `labels`. Pickles are never used."""
+"""NumPy archives of `images` and, optionally, `labels` and attributes. Pickles are never used."""
 
 import contextlib
 import struct
@@ -13,8 +13,10 @@ import numpy as np
 
 from pearlkit.errors import UserError
 from pearlkit.io.images.arrays import StoredArray, open_stored
+from pearlkit.io.images.attributes import is_wanted, of_arrays
 from pearlkit.io.images.checks import as_labels, image_shape, require_images
-from pearlkit.io.images.image_set import ImageSet
+from pearlkit.io.images.image_set import Attributes, ImageSet
+from pearlkit.terminal import note
 
 # What zipfile and NumPy raise, depending on which byte is wrong.
 _DAMAGE = (
@@ -32,16 +34,32 @@ _DAMAGE = (
 
 def open_npz(path: Path) -> ImageSet:
     """Check an archive. Its images are held in memory if they are few, and mapped if not."""
-    where, attributes = str(path), {}
+    where, labels = str(path), None
     with _reading(path), zipfile.ZipFile(path) as archive:
         names = _names(archive)
         require_images(names, where)
         with archive.open("images.npy") as member:
             stored = _stored(path, member)
             image_shape(stored.shape, where)  # The labels cannot be counted against a wrong shape.
+            size = stored.shape[0]
             if "labels" in names:
-                attributes["label"] = as_labels(_member(archive, "labels"), stored.shape[0], where)
+                labels = as_labels(_member(archive, "labels"), size, where)
+            attributes = Attributes(labels, lambda: read_attributes(path, size))
             return open_stored(path.name, stored, attributes)
+
+
+def read_attributes(path: Path, size: int) -> dict[str, np.ndarray]:
+    """What an archive holds for each of its `size` records, besides `labels`."""
+    arrays = {}
+    with _reading(path), zipfile.ZipFile(path) as archive:
+        for name in _names(archive):
+            with archive.open(f"{name}.npy") as member:
+                shape, _, dtype = _header(member)
+            if is_wanted(name, shape, size) and dtype.hasobject:
+                note(f"{name!r} in {path} is skipped, as it is pickled. Store {name}.astype(str).")
+            elif is_wanted(name, shape, size):
+                arrays[name] = _member(archive, name)
+    return of_arrays(arrays, size, str(path))
 
 
 def read_members(path: Path) -> dict[str, np.ndarray]:
@@ -55,12 +73,15 @@ def read_npy(path: Path) -> np.ndarray:
         return np.lib.format.read_array(file, allow_pickle=False)
 
 
+def _header(member: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    if np.lib.format.read_magic(member) == (1, 0):
+        return np.lib.format.read_array_header_1_0(member)
+    return np.lib.format.read_array_header_2_0(member)
+
+
 def _stored(path: Path, member: IO[bytes]) -> StoredArray:
     """Read a member's header, and none of its values."""
-    if np.lib.format.read_magic(member) == (1, 0):
-        shape, fortran, dtype = np.lib.format.read_array_header_1_0(member)
-    else:
-        shape, fortran, dtype = np.lib.format.read_array_header_2_0(member)
+    shape, fortran, dtype = _header(member)
     if dtype.hasobject:
         raise _pickled(path)
     return StoredArray(path, member, shape, dtype, "F" if fortran else "C")

@@ -7,41 +7,60 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from pearlkit.datasets.shapes import FACTORS
 from pearlkit.errors import UserError, import_extra
+from pearlkit.io.images.attributes import shortened
 from pearlkit.io.images.checks import image_shape
-from pearlkit.io.images.image_set import ImageSet, as_rows
+from pearlkit.io.images.image_set import Attributes, ImageSet, NoSuchSplit, as_rows
+from pearlkit.io.images.resizing import square
 from pearlkit.terminal import note, track
 
 _BATCH = 4096  # Records fetched at a time. Reading more than one batch shows a progress bar.
 
 
-def open_tfds(name: str, split: str) -> ImageSet:
-    """Open one split and read its labels. Images are decoded when they are read."""
+def open_tfds(name: str, split: str, side: int | None = None) -> ImageSet:
+    """Open one split and read its labels. Images are decoded when they are read.
+
+    With `side`, they are read as squares, and may differ in size.
+    """
     tfds, where = import_extra("tensorflow_datasets", "tfds"), f"tfds:{name}"
     with _explained(where):
         builder = _prepared(tfds, name) or _prepare(tfds, name)
         _check_split(tfds, builder, split, where)
-        key = _image_key(tfds, builder.info.features, where)
+        key = _image_key(tfds, builder.info.features, side, where)
         decoded = builder.as_data_source(split)
         size = len(decoded)
-        shape = image_shape((size, *builder.info.features[key].shape), where)
+        stored = builder.info.features[key].shape
+        shape = image_shape((size, *((side, side, *stored[2:]) if side else stored)), where)
         raw = builder.as_data_source(
             split, deserialize_method=tfds.decode.DeserializeMethod.RAW_BYTES
         )
-        attributes = _read_labels(raw, _label_keys(tfds, builder.info), where)
+        keys = _label_keys(tfds, builder.info)
+        classes, label = _read_labels(raw, keys, where), keys.get("label")
+
+    def others() -> dict[str, np.ndarray]:
+        with _explained(where):
+            scalars = dict(_scalars(tfds, builder.info.features))
+            return _read_attributes(tfds, raw, {k: scalars[k] for k in scalars if k != label})
 
     def read(indices: np.ndarray) -> np.ndarray:
         rows = as_rows(indices, size)
         images = np.empty((len(rows), *shape), np.uint8)
         with _explained(where):
             for i, record in enumerate(_records(decoded, rows, "Reading images")):
-                images[i] = record[key].reshape(shape)
+                images[i] = (_squared(record[key], side) if side else record[key]).reshape(shape)
         return images
 
-    title = f"3D Shapes ({where})" if attributes.keys() == FACTORS.keys() else where
-    return ImageSet(title, shape, size, attributes, read)
+    if classes.keys() == FACTORS.keys():
+        return ImageSet(f"3D Shapes ({where})", shape, size, classes, read)
+    return ImageSet(where, shape, size, Attributes(classes.get("label"), others), read)
+
+
+def _squared(pixels: np.ndarray, side: int) -> np.ndarray:
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+    return np.asarray(square(image, side))
 
 
 @contextlib.contextmanager
@@ -95,7 +114,7 @@ def _check_split(tfds: Any, builder: Any, split: str, where: str) -> None:
             f"a new folder, and run: tfds build {builder.name} --file_format=array_record"
         )
     if split not in builder.info.splits:
-        raise UserError(
+        raise NoSuchSplit(
             f"{where} has no {split} split, only {', '.join(builder.info.splits)}. "
             "Choose a data set that has one, or export the images to an .npz file."
         )
@@ -106,7 +125,7 @@ def _keys_of_type(features: Any, kind: type) -> list[str]:
     return [key for key, feature in items if isinstance(feature, kind)]
 
 
-def _image_key(tfds: Any, features: Any, where: str) -> str:
+def _image_key(tfds: Any, features: Any, side: int | None, where: str) -> str:
     keys = _keys_of_type(features, tfds.features.Image)
     if "image" not in keys and len(keys) != 1:
         raise UserError(
@@ -115,10 +134,11 @@ def _image_key(tfds: Any, features: Any, where: str) -> str:
         )
     key = "image" if "image" in keys else keys[0]
     shape, dtype = features[key].shape, np.dtype(features[key].np_dtype)
-    if None in shape or dtype != np.uint8:
+    if None in (shape[2:] if side else shape) or dtype != np.uint8:
         raise UserError(
             f"The images of {where} are {dtype} of shape {shape}. They must be uint8 and all of "
-            "one size: convert them, and store them in an .npz file."
+            "one size. To resize them, give `synthesize` --size N, or an experiment "
+            "--config.image_size=N. Or convert them, and store them in an .npz file."
         )
     return key
 
@@ -136,11 +156,8 @@ def _label_keys(tfds: Any, info: Any) -> dict[str, str]:
 def _read_labels(raw: Any, keys: Mapping[str, str], where: str) -> dict[str, np.ndarray]:
     if not keys:
         return {}
-    # Parsing the records here skips their images. TFDS's own way to do that needs TensorFlow.
-    parse = import_extra("tensorflow_datasets.proto", "tfds").tf_example_pb2.Example.FromString
     labels = {name: np.empty(len(raw), np.int64) for name in keys}
-    for i, record in enumerate(_records(raw, np.arange(len(raw)), "Reading labels")):
-        features = parse(record).features.feature
+    for i, features in enumerate(_parsed(raw, "Reading labels")):
         for name, key in keys.items():
             labels[name][i] = features[key].int64_list.value[0]
     # TFDS writes -1 where a label is withheld, as in many test splits.
@@ -150,6 +167,43 @@ def _read_labels(raw: Any, keys: Mapping[str, str], where: str) -> dict[str, np.
             f"Some images of {where} have no label. Export the labelled ones to an .npz file."
         )
     return {} if withheld.all() else labels
+
+
+def _scalars(tfds: Any, features: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The features with one number or string in each record, by the keys that records use."""
+    for name, feature in features.items():
+        if isinstance(feature, tfds.features.FeaturesDict):
+            yield from _scalars(tfds, feature, f"{prefix}{name}/")
+        elif isinstance(feature, tfds.features.Tensor) and tuple(feature.shape) == ():
+            stored = feature.get_serialized_info()
+            if getattr(stored, "np_dtype", None) == feature.np_dtype:  # Else it is packed as bytes.
+                yield prefix + name, feature
+
+
+def _read_attributes(tfds: Any, raw: Any, scalars: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    kinds = {key: np.dtype(feature.np_dtype).kind for key, feature in scalars.items()}
+    lists = {"b": "int64_list", "i": "int64_list", "u": "int64_list", "f": "float_list"}
+    columns: dict[str, list[Any]] = {key: [] for key in scalars}
+    for features in _parsed(raw, "Reading attributes") if scalars else ():
+        for key, column in columns.items():
+            values = getattr(features[key], lists.get(kinds[key], "bytes_list")).value
+            column.append(values[0] if values else None)  # An optional feature may have none.
+    found = {}
+    for key, column in columns.items():
+        if kinds[key] not in lists:
+            found[key] = np.array([(each or b"").decode(errors="replace") for each in column])
+            continue
+        if isinstance(scalars[key], tfds.features.ClassLabel):
+            column = [None if each == -1 else each for each in column]
+        found[key] = np.array(column, float if None in column else {"b": bool}.get(kinds[key]))
+    return shortened(found)
+
+
+def _parsed(raw: Any, description: str) -> Iterator[Any]:
+    """Parsing the records here skips their images. TFDS's own way to do that needs TensorFlow."""
+    parse = import_extra("tensorflow_datasets.proto", "tfds").tf_example_pb2.Example.FromString
+    for record in _records(raw, np.arange(len(raw)), description):
+        yield parse(record).features.feature
 
 
 def _records(source: Any, rows: np.ndarray, description: str) -> Iterator[Any]:

@@ -1,10 +1,11 @@
 """Images and tables as PEARL takes them: vectors in the unit cube, and a network to make those."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import flax.linen as nn
+import jax
 import numpy as np
 
 import pearl
@@ -14,10 +15,29 @@ from pearlkit.synthesis.published.encoding import Encoding
 from pearlkit.synthesis.tables.domain import DECLARED, HEADER, TableDomain
 from pearlkit.table.table import Table, joined
 
+Maker = Callable[..., Any]
+
+
+class _Own(nn.Module):
+    """A user's network, with records of the right shape. Samples are kept in the unit cube."""
+
+    network: nn.Module
+    shape: tuple[int, ...]
+
+    def __call__(self, key: jax.Array, labels: jax.Array, train: bool = False) -> jax.Array:
+        x = self.network(key, labels, train).reshape(len(labels), *self.shape)
+        return x if train else x.clip(0, 1)
+
+
+def _made(own: Maker, shape: tuple[int, ...], *fields: Any) -> nn.Module:
+    return _Own(own if isinstance(own, nn.Module) else own(*fields), shape)
+
 
 class ImageVectors(ImageDomain):
-    def network(self, noise: int) -> nn.Module:
-        return pearl.ImageNetwork(self.shape, max(len(self.classes), 1), noise)
+    def network(self, noise: int, own: Maker | None = None) -> nn.Module:
+        """`own` is a module, or makes one from the fields that ours is made from."""
+        fields = self.shape, max(len(self.classes), 1), noise
+        return pearl.ImageNetwork(*fields) if own is None else _made(own, self.shape, *fields)
 
 
 class TableVectors(TableDomain):
@@ -25,11 +45,11 @@ class TableVectors(TableDomain):
     def width(self) -> int:
         return Encoding(self.schema).width
 
-    def network(self, noise: int) -> nn.Module:
+    def network(self, noise: int, own: Maker | None = None) -> nn.Module:
+        """`own` is a module, or makes one from the fields that ours is made from."""
         layout = Encoding(self.schema)
-        return pearl.TableNetwork(
-            layout.num_numeric, layout.category_sizes, layout.num_classes, noise
-        )
+        fields = layout.num_numeric, layout.category_sizes, layout.num_classes, noise
+        return pearl.TableNetwork(*fields) if own is None else _made(own, (self.width,), *fields)
 
     def taken_as_public(self, entries: Sequence[Entry]) -> list[str]:
         return [HEADER, DECLARED]

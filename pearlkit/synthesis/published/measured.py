@@ -35,7 +35,7 @@ class MeasuredEmbedding:
     def fit(self, folder: Path) -> tuple[NetworkModel, Log]:
         recipe = self.recipe
         shares = tuple(pearl.auxiliary.class_shares(self.class_counts).tolist())
-        network = self.domain.network(recipe.noise)
+        network = self.domain.network(recipe.noise, recipe.generator)
         generator = pearl.ConditionalGenerator(network, shares, recipe.batch_size)
         cosine = optax.cosine_decay_schedule(recipe.learning_rate, recipe.steps)
         optimizer = optax.adam(cosine if recipe.schedule == "cosine" else recipe.learning_rate)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Literal
+from typing import Any, Literal
 
 from pearlkit.settings import require, require_positive
 
@@ -25,6 +25,7 @@ class Recipe:
     rows_share: float = 0.02
     classes_share: float = 0.05
     bandwidth_share: float = 0.02
+    generator: Any = None  # Makes a network, as `pearl.ImageNetwork` or `pearl.TableNetwork` does.
 
     def __post_init__(self) -> None:
         require_positive(self, "frequencies", "steps", "noise", "bandwidth_factor")
@@ -33,5 +34,7 @@ class Recipe:
         require(self.batch_size >= 2, "batch_size", self.batch_size, "at least 2")
         require(self.critic_period >= 0, "critic_period", self.critic_period, "0 or more")
         require(0 <= self.lengthscale < math.inf, "lengthscale", self.lengthscale, "0 or more")
+        usable = self.generator is None or callable(self.generator)
+        require(usable, "generator", self.generator, "a Flax module or its class, or None")
         spent = self.rows_share + self.classes_share + self.bandwidth_share
         require(spent < 1, "The sum of the shares", spent, "under 1")

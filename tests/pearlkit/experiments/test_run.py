@@ -63,7 +63,9 @@ def test_the_table_study_compares_and_claims_nothing(clinic, tmp_path, cli, monk
 def test_the_authors_split_is_read_by_its_codes(tmp_path):
     x = np.array([[20, 5, 9, 0, 0, 40, *[3] * 8], [60, 7, 9, 0, 0, 50, *[7] * 8]])
     np.savez(tmp_path / "a.npz", xtrain=x, ytrain=[0, 1], xtest=x[1:], ytest=[1])
-    train, test = table_study.load(SimpleNamespace(data=str(tmp_path / "a.npz")))
+    train, test = table_study.load(
+        SimpleNamespace(data=str(tmp_path / "a.npz"), recipe=SimpleNamespace(generator=None))
+    )
     schema, status = train.schema, "marital-status"
     assert (schema.columns[0].max, schema.columns[8].name) == (60, status)
     codes = [each.codes.tolist() for each in (train[status], test[status], test["income"])]

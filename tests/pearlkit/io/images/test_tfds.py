@@ -94,6 +94,29 @@ def test_shapes3d_gives_its_six_factors():
         open_images("tfds:shapes3d", "test")
 
 
+def test_nested_features_are_attributes_and_images_of_any_size_are_resized():
+    features = {
+        "image": tfds.features.Image(shape=(None, None, 3)),
+        "attributes": {"Male": np.bool_, "Smiling": np.bool_},
+        "age": np.float32,
+        "site": tfds.features.Text(),
+    }
+    records = [
+        {"image": png(IMAGES[0, i:]), "attributes": {"Male": not i, "Smiling": True}}
+        | {"age": i + 0.5, "site": "ab"[i]}
+        for i in range(2)
+    ]
+    prepare("faces", features, train=records)
+    faces = open_images("tfds:faces", size=3)
+    assert {name: values.tolist() for name, values in faces.attributes.items()} == {
+        "Male": [True, False],
+        "Smiling": [True, True],
+        "age": [0.5, 1.5],
+        "site": ["a", "b"],
+    }
+    assert faces.read(np.arange(2)).shape == (2, 3, 3, 3)
+
+
 def test_withheld_labels_are_not_a_class():
     prepare("tiny", {"image": GREY, "label": CLASS}, train=grey([1, -1]), test=grey([-1, -1]))
     assert open_images("tfds:tiny", "test").attributes == {}
