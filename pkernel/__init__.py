@@ -16,7 +16,7 @@ Every estimator is pure, and works under `jax.jit`, `jax.vmap` and `jax.grad`. S
 checked. Values are checked where they are concrete; under a transform, a NaN in gives a NaN out.
 """
 
-from pkernel import hiding, monitor
+from pkernel import erasure, hiding, monitor
 from pkernel.deep import DeepKernel, GaussianKernel
 from pkernel.effects import Effect, SampleSize, effect_size, sample_size, witness
 from pkernel.featurizers import ConvFeaturizer, MLPFeaturizer
@@ -66,6 +66,7 @@ __all__ = [
     "VarianceTerms",
     "effect_size",
     "energy_kernel",
+    "erasure",
     "estimate_power",
     "gaussian_kernel",
     "hiding",
