@@ -61,7 +61,7 @@ def test_mismatched_shapes(call, message):
         (lambda: pkernel.monitor.init(KEY, X), "Too few samples"),
         (lambda: pkernel.mmd2_variance(K, K, K, 1), "m must be 2 or more"),
         (lambda: pkernel.permutation_threshold(KEY, K, GROUPS, alpha=5), "alpha"),
-        (lambda: pkernel.power_penalty(KEY, X, np.arange(8), None), "only 0, 1 and -1"),
+        (lambda: pkernel.power_penalty(KEY, X, np.arange(8) - 2, None), "codes from 0, or -1"),
     ],
 )
 def test_bad_values(call, message):

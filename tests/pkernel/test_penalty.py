@@ -85,8 +85,22 @@ def test_a_nan_shows_in_the_loss_and_spares_the_state():
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(state))
 
 
-def test_a_traced_third_group_is_not_ignored():
-    assert np.isnan(penalty(FEATURES, np.arange(64) % 3, pkernel.init_penalty())[0])
+def test_a_traced_code_below_padding_is_not_ignored():
+    value, _, _, info = penalty(FEATURES, np.arange(64) % 3 - 2, pkernel.init_penalty())
+    assert np.isnan(value)
+    assert not info.usable
+
+
+@pytest.mark.parametrize("codes", [(0, 1, 2), (7, 900, 3), (5, 4, 3, 2, 1, 0)])
+def test_of_several_groups_the_one_that_differs_is_tested_against_the_rest(codes):
+    groups = np.resize(codes, 64)
+    odd = (groups == codes[1]).astype(int)
+    features = FEATURES + 3 * odd[:, None]
+    value, gradient, _, info = penalty(features, groups, pkernel.init_penalty())
+    expected, slope, *_ = penalty(features, odd, pkernel.init_penalty())
+    assert info.usable
+    assert value == pytest.approx(float(expected), rel=1e-5)
+    np.testing.assert_allclose(gradient, slope, atol=1e-6)
 
 
 def draw(key, n):
