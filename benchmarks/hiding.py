@@ -136,9 +136,7 @@ def curve(folder: str, picture: str) -> Iterator[dict[str, Any]]:
     problem = typed_problem(columns[0], labels, People(), Conventions(), Options())
     assert isinstance(problem.inputs, TableInputs)
     typed = [problem.inputs.read(each, Conventions()) for each in columns]
-    points, _ = trade_off(
-        problem.inputs, problem.target.groups, problem.train, problem.validation, Options()
-    )
+    points, _ = trade_off(problem, Options())
     encoders = [choose(points, limit).encoder for limit in (0.52, 0.54, 0.57, 0.6, 0.65, 1)]
     dropped, coded = one_hot(parts, ["income", "sex"]), [problem.inputs.encode(t) for t in typed]
     methods = {

@@ -24,7 +24,7 @@ from pearlkit.table.people import People
 
 def hide(
     source: str,
-    target: str,
+    target: str | None,
     sensitive: str,
     people: People,
     options: Options,
@@ -33,12 +33,12 @@ def hide(
     conventions: Conventions,
 ) -> Document:
     """Fit and audit an encoder in `out`, and return the audit. `sensitive` is comma-separated."""
-    known = [target, *sensitive.split(","), *filter(None, [people.unit])]
+    known = list(filter(None, [target, *sensitive.split(","), people.unit]))
     inputs, columns, unnamed = gathered(*open_source(source, known, layout))
     names = [sensitive] if sensitive in columns else [n.strip() for n in sensitive.split(",")]
     names = list(dict.fromkeys(names))
     labels = Labels(
-        (target, column_of(columns, target)),
+        None if target is None else (target, column_of(columns, target)),
         [(each, column_of(columns, each)) for each in names],
         None if people.unit is None else column_of(columns, people.unit),
     )

@@ -39,14 +39,17 @@ from pearlkit.terminal import reporting
 
 
 class Hider(TransformerMixin, BaseEstimator):
-    """Features that predict `y` and hide sensitive attributes. This is not differential privacy.
+    """Features that hide sensitive attributes, and keep `y` or, with no `y`, all that they can.
 
-    Some rows are held out for an audit, and `fit` fails if that finds a leak. In a notebook, a
-    fitted one shows as the audit's page. See docs/hide.md.
+    This is not differential privacy. Some rows are held out for an audit, and `fit` fails if that
+    finds a leak. In a notebook, a fitted one shows as the audit's page. See docs/hide.md.
 
     Args:
         sensitive: The column or columns of `X` to hide. Or pass `sensitive_features` to `fit`.
-        max_leak: The greatest AUC that an attacker should reach on any group.
+        max_leak: The greatest AUC that an attacker should reach on any group. By default it is
+            0.52 with a `y`, and 0.55 without.
+        features: How many features to make. With this, or with no `y`, they are general-purpose
+            and have no certificate.
         fairness: "parity" hides the groups outright, "equalised-odds" within each class of `y`.
         cells: The most clusters, and so the most values that the features may take. By default 8,
             or twice the classes.
@@ -72,7 +75,8 @@ class Hider(TransformerMixin, BaseEstimator):
         self,
         sensitive: str | Sequence[str] | None = None,
         *,
-        max_leak: float = Options.max_leak,
+        max_leak: float | None = None,
+        features: int | None = None,
         fairness: Literal["parity", "equalised-odds"] = Options.fairness,
         cells: int | None = Options.cells,
         unit: str | None = None,
@@ -86,6 +90,7 @@ class Hider(TransformerMixin, BaseEstimator):
     ) -> None:
         self.sensitive = sensitive
         self.max_leak = max_leak
+        self.features = features
         self.fairness = fairness
         self.cells = cells
         self.unit = unit
@@ -97,19 +102,17 @@ class Hider(TransformerMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sensitive_features: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sensitive_features: Any = None) -> Self:
         """Learn the features, and audit them.
 
         Args:
             X: A pandas, Polars or Arrow table, an (n, d) array of embeddings, an array of images,
                 or the path of anything that the command reads. A column that merely repeats `y`
                 or a sensitive feature is not an input.
-            y: The target of each row, or the name of the column that holds it.
+            y: The target of each row, or the name of the column that holds it, or None.
             sensitive_features: A value to hide, or a row of them, for each row of `X`.
         """
-        if y is None:
-            raise UserError("Hider requires y to be passed, but the target y is None. Give one.")
-        options, names = self._options(), self._names()
+        options, names = self._options(y is not None), self._names()
         target = column_name(y) if np.isscalar(y) else None
         unit = None if self.unit is None else column_name(self.unit)
         people = People(unit, bool(self.per_row), bool(self.blank_is_person))
@@ -124,10 +127,8 @@ class Hider(TransformerMixin, BaseEstimator):
                 raise UserError(
                     "There is nothing to hide. Set `sensitive` or `sensitive_features`."
                 )
-            kept = [(target, column_of(columns, target))] if target else _columns(y, "y", rows)
-            if len(kept) != 1:
-                raise UserError(f"y has {len(kept)} columns. Give one value for each row.")
-            labels = Labels(kept[0], sensitive, None if unit is None else column_of(columns, unit))
+            kept = (target, column_of(columns, target)) if target else _target(y, rows)
+            labels = Labels(kept, sensitive, None if unit is None else column_of(columns, unit))
             problem = typed_problem(inputs, labels, people, self._conventions(), options, unnamed)
             encoder, audit = fit(problem, options)
         self.encoder_, self.audit_, self.notes_ = encoder, audit.to_json(), notes
@@ -146,7 +147,7 @@ class Hider(TransformerMixin, BaseEstimator):
             return np.concatenate(list(features(self.encoder_, data, self._conventions())))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """A name for each feature: p_ and the class whose probability it is.
+        """A name for each feature, such as p_yes for a class's probability, or z_age.
 
         Args:
             input_features: The columns that `fit` saw, which are only checked.
@@ -233,11 +234,17 @@ class Hider(TransformerMixin, BaseEstimator):
             if all(isinstance(name, str) for name in names):
                 self.feature_names_in_ = np.array(names, object)
 
-    def _options(self) -> Options:
+    def _options(self, has_target: bool) -> Options:
         seed = secrets.randbits(32) if self.random_state is None else self.random_state
         require(isinstance(seed, int | np.integer), "random_state", seed, "an integer or None")
-        cells = None if self.cells is None else int(self.cells)
-        return Options(float(self.max_leak), self.fairness, cells, int(seed))
+        return Options.given(
+            has_target,
+            max_leak=None if self.max_leak is None else float(self.max_leak),
+            fairness=self.fairness,
+            cells=None if self.cells is None else int(self.cells),
+            features=None if self.features is None else int(self.features),
+            seed=int(seed),
+        )
 
     def _conventions(self) -> Conventions:
         return Conventions(self.decimal, self.day_first)
@@ -248,8 +255,7 @@ class Hider(TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = tags.input_tags.allow_nan = True
-        tags.input_tags.sparse = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 
 
@@ -259,6 +265,14 @@ def _check_array(x: np.ndarray) -> None:
         raise UserError("Complex data not supported. Give its real and imaginary parts as columns.")
     if not x.shape[1]:
         raise UserError(f"X has 0 feature(s) (shape={x.shape}) while a minimum of 1 is required.")
+
+
+def _target(y: Any, rows: int) -> tuple[str, Cells] | None:
+    if y is None:
+        return None
+    if len(columns := _columns(y, "y", rows)) != 1:
+        raise UserError(f"y has {len(columns)} columns. Give one value for each row.")
+    return columns[0]
 
 
 def _columns(values: Any, name: str, rows: int) -> list[tuple[str, Cells]]:

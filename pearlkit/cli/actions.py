@@ -133,8 +133,9 @@ def run_hide(arguments: argparse.Namespace) -> None:
     from pearlkit.hiding.problem import Options
     from pearlkit.reports.hiding import summary
 
-    given = {name: vars(arguments)[name] for name in ("max_leak", "fairness", "cells", "seed")}
-    options = Options(**{name: value for name, value in given.items() if value is not None})
+    names = "max_leak", "fairness", "cells", "features", "seed"
+    given = {name: vars(arguments)[name] for name in names}
+    options = Options.given(arguments.target is not None, **given)
     columns = arguments.target, arguments.sensitive, _people(arguments)
     reading = _layout(arguments), _conventions(arguments)
     say(summary(hide(arguments.data, *columns, options, arguments.out, *reading)))

@@ -130,14 +130,15 @@ def _parser() -> argparse.ArgumentParser:
     add("--patients", type=_at_least(1, 10**6), default=30_000, metavar="N", help="default: 30000")
 
     add = command(
-        "hide", actions.run_hide, "Learn features that keep a target and hide other columns."
+        "hide", actions.run_hide, "Learn features that hide some columns and keep the rest."
     )
     add("data", metavar="DATA", help="a table file, an .npz of embeddings or images, or images")
-    add("--target", required=True, metavar="COLUMN", help="what the features must predict")
-    add("--sensitive", required=True, metavar="COLUMN[,COLUMN]", help="what they must not")
+    add("--target", metavar="COLUMN", help="what the features must predict; default: anything")
+    add("--sensitive", required=True, metavar="COLUMN[,COLUMN]", help="what they must hide")
     add("--out", type=Path, required=True, metavar="DIR", help="gets the encoder and its audit")
     _add_people(add)
-    add("--max-leak", type=float, metavar="AUC", help="for an attacker; default: 0.52")
+    add("--max-leak", type=float, metavar="AUC", help="default: 0.55, or 0.52 with a target")
+    add("--features", type=_at_least(1), metavar="N", help="how many general-purpose features")
     add("--fairness", choices=["parity", "equalised-odds"], help="default: parity")
     add("--cells", type=_at_least(2), metavar="K", help="the most clusters: values of the features")
     add("--seed", type=_at_least(0), metavar="S", help="of the split and the training")

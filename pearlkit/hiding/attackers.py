@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -39,6 +41,9 @@ def attack(
     ]
     if not scored:
         return results
+    lookups = looked_up(known, unknown)[unknown.sides[:, family[0]] >= 0]
+    for i in scored:
+        results[i] = {"lookup": auc_of(groups_test == i, lookups[:, family[i]])}
     x, groups = _sample(x, groups, seed)
     if len(np.unique(x_test[:, 0])) > _FEW_VALUES or x_test.shape[1] > _FEW_VALUES:
         x_test, groups_test = _sample(x_test, groups_test, seed)
@@ -47,8 +52,6 @@ def attack(
     )  # Clusters make few distinct rows.
     scaler = StandardScaler().fit(x)  # So that a faint direction counts as much as any.
     x, x_test = scaler.transform(x), scaler.transform(x_test)
-    for i in scored:
-        results[i] = {}
     for name, model in _attackers(groups, seed):
         # Boosting crawls when its threads share a busy core.
         with (
@@ -60,6 +63,17 @@ def attack(
             own = probabilities[copies, np.searchsorted(model.classes_, i)]
             results[i][name] = auc_of(groups_test == i, own)
     return results
+
+
+def looked_up(known: Labelled, unknown: Labelled) -> np.ndarray:
+    """(unknown rows, comparisons) scores, from the known rows that have the very same features."""
+    values = pd.factorize(np.array([hash(row.tobytes()) for row in chain(known.x, unknown.x)]))[0]
+    seen, asked = np.split(values, [len(known.x)])
+    inside, counted = (np.zeros((values.max() + 1, known.sides.shape[1])) for _ in range(2))
+    np.add.at(inside, seen, known.sides == 1)
+    np.add.at(counted, seen, known.sides >= 0)
+    share = inside.sum(0) / np.maximum(counted.sum(0), 1)
+    return ((inside + share) / (counted + 1))[asked]
 
 
 def _task(part: Labelled, family: list[int]) -> tuple[np.ndarray, np.ndarray]:

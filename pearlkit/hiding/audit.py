@@ -10,10 +10,13 @@ from sklearn.decomposition import PCA
 from pearlkit.evaluation.ranking import Estimate, target_scores
 from pearlkit.hiding.attackers import attack
 from pearlkit.hiding.certificate import certify, side_counts
+from pearlkit.hiding.coordinates import blocks_of
 from pearlkit.hiding.encoder import Encoder
+from pearlkit.hiding.eraser import Eraser
+from pearlkit.hiding.kept import kept_of, target_kept
 from pearlkit.hiding.predictor import Labelled, log_beliefs
 from pearlkit.hiding.problem import Problem
-from pearlkit.hiding.result import BestAttack, Leak, Target
+from pearlkit.hiding.result import BestAttack, Kept, Leak, Target
 from pearlkit.terminal import track
 
 _WIDEST = 600  # Wider inputs are attacked through their principal components.
@@ -28,21 +31,58 @@ class _Attack(NamedTuple):
     unknown: Labelled
 
 
-def audit(
-    encoder: Encoder, problem: Problem, fresh: Labelled, alpha: float, seed: int
-) -> tuple[Target, list[Leak]]:
-    """The target's scores and each comparison's leak: for the features, and for the bare inputs.
+class Findings(NamedTuple):
+    target: Target | None
+    kept: Kept | None
+    leaks: list[Leak]
 
-    They are measured on the `fresh` rows. The certificates fail with a probability of `alpha`.
+
+def audit(
+    encoder: Encoder | Eraser, problem: Problem, fresh: Labelled, alpha: float, seed: int
+) -> Findings:
+    """What the features keep and leak, beside the bare inputs, as measured on the `fresh` rows.
+
+    The certificates, which only clusters have, fail with a probability of `alpha`.
     """
+    if isinstance(encoder, Eraser):
+        return _of_eraser(encoder, problem, fresh, seed)
+    assert problem.target is not None
     parts = problem.train, problem.validation, fresh
     beliefs = [log_beliefs(encoder.predictor, encoder.variables, part.x) for part in parts]
     values = [encoder.clusters.values_of(encoder.evidence.of(each)) for each in beliefs]
-    train, validation, held_out = (
-        part._replace(x=encoder.clusters.features[each])
-        for part, each in zip(parts, values, strict=True)
+    features = [encoder.clusters.features[each] for each in values]
+    size = len(encoder.clusters.probabilities)
+    leaks = [
+        leak._replace(certificate=certify(*side_counts(values[-1], sides, size), alpha))
+        for leak, sides in zip(_leaks(features, problem, fresh, seed), fresh.sides.T, strict=True)
+    ]
+    target = Target(
+        problem.target.name,
+        features=target_scores(fresh.target, encoder.clusters.probabilities[values[-1]]),
+        inputs=target_scores(fresh.target, beliefs[-1].target),
     )
-    # The clusters were balanced on the training rows, which can thus hide what fresh rows teach.
+    return Findings(target, None, leaks)
+
+
+def _of_eraser(eraser: Eraser, problem: Problem, fresh: Labelled, seed: int) -> Findings:
+    train = problem.train
+    features = [
+        eraser.features(eraser.start(part.x)) for part in (train, problem.validation, fresh)
+    ]
+    pair, target = (features[0], features[-1]), None
+    kept = kept_of(blocks_of(eraser.inputs.axes, train.x), (train.x, fresh.x), pair, seed)
+    if problem.target is not None:
+        beliefs = log_beliefs(eraser.predictor, eraser.variables, fresh.x)
+        scores = target_kept(len(eraser.classes), (train.target, fresh.target), pair)
+        target = Target(problem.target.name, scores, target_scores(fresh.target, beliefs.target))
+    return Findings(target, kept, _leaks(features, problem, fresh, seed))
+
+
+def _leaks(features: list[np.ndarray], problem: Problem, fresh: Labelled, seed: int) -> list[Leak]:
+    """From the features of the training, the validation and the fresh rows."""
+    parts = problem.train, problem.validation, fresh
+    train, validation, held_out = (p._replace(x=x) for p, x in zip(parts, features, strict=True))
+    # The encoder was fitted to the training rows, which can thus hide what fresh rows teach.
     attacks = [
         _Attack("features", train, held_out),
         _Attack("features", validation, held_out),
@@ -56,18 +96,10 @@ def audit(
         for i, aucs in zip(family, attack(known, unknown, family, seed), strict=True):
             for name, auc in aucs.items():
                 found[i][role][name] = max(auc, found[i][role].get(name, auc))
-
-    leaks = []
-    for comparison, sides, roles in zip(problem.comparisons, held_out.sides.T, found, strict=True):
-        counts = side_counts(values[-1], sides, len(encoder.clusters.probabilities))
-        best = _best(roles["features"]), _best(roles["inputs"])
-        leaks.append(Leak(comparison.name, int(counts[0].sum()), *best, certify(*counts, alpha)))
-    target = Target(
-        problem.target.name,
-        features=target_scores(held_out.target, encoder.clusters.probabilities[values[-1]]),
-        inputs=target_scores(held_out.target, beliefs[-1].target),
-    )
-    return target, leaks
+    return [
+        Leak(each.name, int((sides == 1).sum()), _best(own["features"]), _best(own["inputs"]), None)
+        for each, sides, own in zip(problem.comparisons, fresh.sides.T, found, strict=True)
+    ]
 
 
 def for_all_at_once(leaks: list[Leak]) -> list[Leak]:

@@ -52,7 +52,7 @@ class TableInputs:
         if not used:
             raise UserError(
                 "Besides the target and the sensitive columns, no column holds numbers or values "
-                "that repeat, so there is nothing to encode. Add columns that predict the target."
+                "that repeat, so there is nothing to encode. Add such columns."
             )
         if unused := [name for name, own in axes.items() if not own]:
             note(f"Not used, as identifiers, free text or constants: {listed(unused)}.")

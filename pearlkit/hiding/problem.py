@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,7 @@ _TARGET_BINS, _SENSITIVE_BINS = 8, 10
 _SPLIT = (0.6, 0.72, 0.9)  # Where the rows for training, validation and the audit end.
 _MOST_ROWS = (130_000, 30_000, 100_000, 100_000)  # In each split.
 _MOST_VALUES = (4 * 10**8, 10**8)  # Held in memory, of training and validation inputs.
+_MOST_FEATURES = 4096
 _FEWEST_PEOPLE = 2  # On each side of a comparison, in training and in the audit.
 
 
@@ -40,6 +41,21 @@ class Options:
     fairness: Literal["parity", "equalised-odds"] = "parity"
     cells: int | None = None  # The most clusters.
     seed: int = 0
+    features: int | None = None  # Their width. With it, or with no target, they are continuous.
+
+    @classmethod
+    def given(cls, has_target: bool, **given: Any) -> "Options":
+        """From a user's settings, in which None stands for the default."""
+        own = {name: value for name, value in given.items() if value is not None}
+        options = cls(**({} if has_target else {"max_leak": 0.55}) | own)
+        if options.cells is not None and (options.features is not None or not has_target):
+            raise UserError(
+                "--cells counts the clusters that serve a target. There are none with --features, "
+                "or with no target. Leave it out."
+            )
+        if options.fairness != "parity" and not has_target:
+            raise UserError("Equalised odds hides the groups within a target's classes. Name one.")
+        return options
 
     def __post_init__(self) -> None:
         reason = "an AUC from 0.51 to 1; a smaller leak cannot be told from sampling noise"
@@ -48,22 +64,30 @@ class Options:
         require(known, "fairness", self.fairness, "parity or equalised-odds")
         require(self.cells is None or 2 <= self.cells <= 256, "cells", self.cells, "from 2 to 256")
         require(0 <= self.seed < 2**32, "seed", self.seed, "from 0 to 2³² − 1")
+        fits = self.features is None or 1 <= self.features <= _MOST_FEATURES
+        require(fits, "features", self.features, f"from 1 to {_MOST_FEATURES}")
 
     def to_json(self) -> dict[str, object]:
         """Under `Hider`'s names."""
         named = {name: getattr(self, name) for name in ("max_leak", "fairness", "cells")}
+        named |= {} if self.features is None else {"features": self.features}
         return named | {"random_state": self.seed}
 
 
 class Problem(NamedTuple):
     inputs: Inputs
-    target: Attribute
+    target: Attribute | None
     comparisons: list[Comparison]
     limits: list[str]  # In words, what is neither hidden nor audited.
     train: Labelled
     validation: Labelled
     audit: Labelled  # One row for each person. Only the audit may read it.
     reserve: Labelled  # Likewise, for the audit of a stricter encoder if the first one fails.
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """With no target, all rows are of one class."""
+        return ("",) if self.target is None else self.target.groups
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,22 +107,30 @@ class _Unread:
 
 def problem_of(
     data: Sequence[Values] | ImageSet,
-    target: Values,
+    target: Values | None,
     sensitive: Sequence[Values],
     person: np.ndarray | None,
     options: Options,
     unnamed: int = 0,
 ) -> Problem:
     """`data` holds the encoder's inputs alone. All have the same rows. A person of −1 is none."""
-    blank = target.holds("") | target.is_unknown  # Such a row can teach nothing.
-    nobodys = np.zeros(len(target), bool) if person is None else person < 0
+    if isinstance(data, ImageSet) and (target is None or options.features is not None):
+        raise UserError(
+            "General-purpose features are made from a table or from embeddings, not from pixels. "
+            "Embed the images first, or name a target and leave out --features."
+        )
+    none = np.zeros(len(sensitive[0]), bool)
+    blank = none if target is None else target.holds("") | target.is_unknown  # It teaches nothing.
+    nobodys = none if person is None else person < 0
     rows = np.flatnonzero(~(blank | nobodys))
-    goal, sensitive = _target(target.take(rows)), [values.take(rows) for values in sensitive]
+    goal = None if target is None else _target(target.take(rows))
+    codes = np.zeros(len(rows), int) if goal is None else goal.codes
+    sensitive = [values.take(rows) for values in sensitive]
     hidden = [attribute_of(values, _SENSITIVE_BINS) for values in sensitive]
     for attribute, values in zip(hidden, sensitive, strict=True):
         check_mostly_hidden(attribute, values)
     strata = {"": np.ones(len(rows), bool)}
-    if options.fairness == "equalised-odds":
+    if goal is not None and options.fairness == "equalised-odds":
         strata = {f"{goal.name} = {name}": goal.codes == i for i, name in enumerate(goal.groups)}
     coded = filter(None, map(as_codes, sensitive))
     finer = [each._replace(name=f"{each.name} (exactly)") for each in coded]
@@ -126,7 +158,7 @@ def problem_of(
     else:
         inputs = TableInputs.learn([values.take(rows[splits[0]]) for values in data], unnamed)
         xs = [inputs.encode(Table.of(data).take(rows[part])) for part in splits]
-    parts = (Labelled(x, goal.codes[part], sides[part]) for x, part in zip(xs, splits, strict=True))
+    parts = (Labelled(x, codes[part], sides[part]) for x, part in zip(xs, splits, strict=True))
     return Problem(inputs, goal, comparisons, limits, *parts)
 
 

@@ -19,7 +19,7 @@ class Leak(NamedTuple):
     rows: int
     features: BestAttack
     inputs: BestAttack
-    certificate: Certificate
+    certificate: Certificate | None  # Only clusters have one.
 
 
 class Target(NamedTuple):
@@ -28,6 +28,13 @@ class Target(NamedTuple):
     name: str
     features: dict[str, float]
     inputs: dict[str, float]
+
+
+class Kept(NamedTuple):
+    """The share of the inputs' variance that a model recovers from the features."""
+
+    share: float  # The mean over the columns.
+    columns: dict[str, float]
 
 
 class PlainLeak(NamedTuple):
@@ -41,20 +48,24 @@ class PlainLeak(NamedTuple):
 
 class CurvePoint(NamedTuple):
     leak: float
-    accuracy: float
-    auc: float
+    accuracy: float | None
+    auc: float | None
     chosen: bool
+    kept: float | None
 
 
 class Audit(NamedTuple):
+    """What concerns a target is None without one, and `kept` is None for clusters."""
+
     fairness: str
     max_leak: float
-    target_predictable: bool
-    target_kept: bool
+    target_predictable: bool | None
+    target_kept: bool | None
     leak_found: bool
-    certified_auc: float
+    certified_auc: float | None
     rows: int
-    target: Target
+    target: Target | None
+    kept: Kept | None
     leaks: list[Leak]
     limits: list[str]
     rejected: PlainLeak | None  # Of a first encoder, which was discarded.

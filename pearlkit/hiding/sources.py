@@ -8,6 +8,7 @@ import pandas as pd
 
 from pearlkit.errors import UserError, listed, suggest
 from pearlkit.hiding.encoder import Encoder
+from pearlkit.hiding.eraser import Eraser
 from pearlkit.hiding.inputs import ImageInputs, TableInputs
 from pearlkit.hiding.problem import Options, Problem, problem_of
 from pearlkit.io.images.channels import folder_as
@@ -28,7 +29,7 @@ _BATCH = 4096
 class Labels(NamedTuple):
     """Columns with their names, which need not differ from the inputs'."""
 
-    target: tuple[str, Cells]
+    target: tuple[str, Cells] | None
     sensitive: list[tuple[str, Cells]]
     unit: Cells | None
 
@@ -79,9 +80,9 @@ def typed_problem(
     unnamed: int = 0,
 ) -> Problem:
     """A column of `inputs` that merely repeats one of the labels is not used."""
-    named = [labels.target, *labels.sensitive]
+    named = [*filter(None, [labels.target]), *labels.sensitive]
     for name, cells in labels.sensitive:
-        if _is_same(cells, labels.target[1]):
+        if labels.target and _is_same(cells, labels.target[1]):
             raise UserError(
                 f"The target {labels.target[0]!r} is the sensitive column {name!r}, so it cannot "
                 "be both kept and hidden. Name two different columns."
@@ -92,19 +93,20 @@ def typed_problem(
         tell_of_blanks(str(people.unit), person)
     data: list[Values] | ImageSet
     if isinstance(inputs, ImageSet):
-        data, (target, *sensitive) = inputs, _typed({}, named, conventions)
+        data, known = inputs, _typed({}, named, conventions)
     else:
         taken = [cells for _, cells in named] + ([] if labels.unit is None else [labels.unit])
         used = {n: own for n, own in inputs.items() if not any(_is_same(own, t) for t in taken)}
         if people.is_unsaid:
             check_no_one_repeats(used)
         columns = _typed(used, named, conventions)
-        data, (target, *sensitive) = columns[: len(used)], columns[len(used) :]
-    return problem_of(data, target, sensitive, person, options, unnamed)
+        data, known = columns[: len(used)], columns[len(used) :]
+    target = known.pop(0) if labels.target else None
+    return problem_of(data, target, known, person, options, unnamed)
 
 
 def features(
-    encoder: Encoder, data: RawTable | np.ndarray | ImageSet, conventions: Conventions
+    encoder: Encoder | Eraser, data: RawTable | np.ndarray | ImageSet, conventions: Conventions
 ) -> Iterator[np.ndarray]:
     """Row for row, in batches. A row that is no record keeps its place, with blank cells."""
     inputs = encoder.inputs

@@ -12,7 +12,7 @@ from pearlkit.evaluation.ranking import target_scores
 from pearlkit.hiding.certificate import best_auc, ranking_auc, side_counts
 from pearlkit.hiding.clusters import Evidence, clusters_of, first_weights, fit_weights
 from pearlkit.hiding.encoder import Clusters, Encoder
-from pearlkit.hiding.inputs import Inputs
+from pearlkit.hiding.eraser import Eraser
 from pearlkit.hiding.predictor import Labelled, Predictor, fit_predictor, log_beliefs
 from pearlkit.hiding.problem import Options, Problem
 from pearlkit.terminal import track
@@ -26,32 +26,29 @@ _MOST_SCORES = 400_000  # Rows times clusters, in fitting the clusters.
 _FEWEST_IN_A_CLUSTER = 20
 _DIGITS = 3
 _GAP = 0.01
-_AS_USEFUL = 0.002  # Encoders whose log-losses are this near count as equally useful.
+_AS_USEFUL = 0.002  # Encoders whose losses are this near count as equally useful.
 
 
 class Point(NamedTuple):
-    encoder: Encoder
+    encoder: Encoder | Eraser
     leak: float  # The expected AUC of the best attacker on the worst-hidden group.
-    log_loss: float  # These three are of the target, on validation rows.
-    accuracy: float
-    auc: float
+    loss: float  # What the choice minimises. It and the rest are measured on validation rows.
+    accuracy: float | None = None  # These two are of the target.
+    auc: float | None = None
+    kept: float | None = None  # Of the inputs.
 
 
-def trade_off(
-    inputs: Inputs,
-    classes: tuple[str, ...],
-    train: Labelled,
-    validation: Labelled,
-    options: Options,
-) -> tuple[list[Point], list[dict[str, float]]]:
+def trade_off(problem: Problem, options: Options) -> tuple[list[Point], list[dict[str, float]]]:
     """A point for each strictness and for the encoder that says nothing, and the training log.
 
     No audit row is read.
     """
+    classes, train, validation = problem.classes, problem.train, problem.validation
     predictor = Predictor(len(classes), train.sides.shape[1])
     variables, log = fit_predictor(jax.random.key(options.seed), predictor, train, validation)
     evidence = Evidence.learn(log_beliefs(predictor, variables, train.x))
-    unfitted = Encoder(inputs, classes, variables, evidence, Clusters(np.zeros(0), np.zeros(0)))
+    none = Clusters(np.zeros(0), np.zeros(0))
+    unfitted = Encoder(problem.inputs, classes, variables, evidence, none)
     known, held_out = (_as_evidence(unfitted, part) for part in (train, validation))
     return _points(unfitted, known, held_out, options, _STRICTNESS, _SURE_ROWS), log
 
@@ -59,8 +56,8 @@ def trade_off(
 def choose(points: list[Point], max_leak: float) -> Point:
     """The most useful encoder within `max_leak` or, of several as useful, the blindest."""
     allowed = [point for point in points if point.leak <= max_leak]
-    least = min(point.log_loss for point in allowed)
-    return min((p for p in allowed if p.log_loss <= least + _AS_USEFUL), key=lambda p: p.leak)
+    least = min(point.loss for point in allowed)
+    return min((p for p in allowed if p.loss <= least + _AS_USEFUL), key=lambda p: p.leak)
 
 
 def stricter(failed: Encoder, problem: Problem, options: Options) -> list[Point]:

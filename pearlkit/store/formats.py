@@ -24,11 +24,11 @@ Document = dict[str, Any]
 
 VERSIONS = {
     "accuracy": 1,
-    "audit": 1,
+    "audit": 2,
     "checkpoint": 1,
     "comparison": 1,
     "config": 1,
-    "encoder": 2,
+    "encoder": 3,
     "evaluation": 1,
     "generator": 2,
     "journal-entry": 1,
