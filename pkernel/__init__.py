@@ -17,6 +17,7 @@ checked. Values are checked where they are concrete; under a transform, a NaN in
 """
 
 from pkernel import erasure, hiding, monitor
+from pkernel.adaptive import AdaptiveInfo, AdaptiveState, adaptive_penalty, init_adaptive_penalty
 from pkernel.deep import DeepKernel, GaussianKernel
 from pkernel.effects import Effect, SampleSize, effect_size, sample_size, witness
 from pkernel.featurizers import ConvFeaturizer, MLPFeaturizer
@@ -46,6 +47,8 @@ from pkernel.variance import (
 )
 
 __all__ = [
+    "AdaptiveInfo",
+    "AdaptiveState",
     "ConvFeaturizer",
     "DeepKernel",
     "Effect",
@@ -64,6 +67,7 @@ __all__ = [
     "TwoSampleResult",
     "VarianceAverage",
     "VarianceTerms",
+    "adaptive_penalty",
     "effect_size",
     "energy_kernel",
     "erasure",
@@ -71,6 +75,7 @@ __all__ = [
     "gaussian_kernel",
     "hiding",
     "independence_test",
+    "init_adaptive_penalty",
     "init_average",
     "init_penalty",
     "inverse_multiquadric_kernel",

@@ -53,9 +53,7 @@ def clearest_split(gram: jax.Array, attribute: jax.Array) -> jax.Array:
     compare = jnp.less_equal if is_continuous(attribute) else jnp.equal
     sides = compare(attribute[:, None], attribute) & rows[:, None]
     n, size = rows.sum(), sides.sum(0)
-    k = less_mean(gram, distinct_pairs(rows))
-    effects = k.sum(1) / jnp.maximum(n - 2, 1)
-    k = jnp.where(distinct_pairs(rows), k - effects[:, None] - effects, 0)
+    k = u_centred(gram, rows)
     # MMD² in units of its deviation under the null, or a small group would win by its noise.
     clarity = (sides * jnp.matmul(k, sides.astype(k.dtype))).sum(0) / (size * (n - size))
     best = jnp.argmax(jnp.where(jnp.minimum(size, n - size) >= 2, clarity, -jnp.inf))
@@ -63,6 +61,13 @@ def clearest_split(gram: jax.Array, attribute: jax.Array) -> jax.Array:
     # The lowest value's side is 0, whichever row proposed the split.
     lowest = jnp.argmin(jnp.where(rows, attribute, jnp.inf))
     return jnp.where(rows, side != side[lowest], -1)
+
+
+def u_centred(k: jax.Array, rows: jax.Array) -> jax.Array:
+    """A symmetric (N, N) matrix among `rows`, less its diagonal, and with rows that sum to 0."""
+    k = less_mean(k, distinct_pairs(rows))
+    effects = k.sum(1) / jnp.maximum(rows.sum() - 2, 1)
+    return jnp.where(distinct_pairs(rows), k - effects[:, None] - effects, 0)
 
 
 def _parts(groups: Any) -> list[Any]:

@@ -88,7 +88,7 @@ def power_penalty(
     (True, True)
     """
     features, columns, rows = penalty_batch(features, groups)
-    features = _normalise(features, rows)
+    features = normalise(features, rows)
     squares = squared_distances(features, features)
     state = init_penalty(objective, len(columns)) if state is None else state
     splits = _splits(squares, columns, objective.lengthscales)
@@ -164,7 +164,7 @@ def _centred(features: Any, rows: Any) -> ArrayLike:
     return precision.less(features, centre)
 
 
-def _normalise(features: jax.Array, rows: jax.Array) -> jax.Array:
+def normalise(features: jax.Array, rows: jax.Array) -> jax.Array:
     """`rows` of the features, scaled to a mean squared distance of 1. The others become 0."""
     count = jnp.maximum(rows.sum(), 1)
     features = jnp.where(rows[:, None], features, 0)
