@@ -73,7 +73,7 @@ def train(
     x: np.ndarray, y: np.ndarray, groups: tuple, n: int, seed: int, args: argparse.Namespace
 ) -> tuple[np.ndarray, np.ndarray, Any]:
     """The layer and the logit of every row, and each step's info, after training on the first n."""
-    body, head = pkernel.MLPFeaturizer(features=8), nn.Dense(1)
+    body, head = pkernel.MLPFeaturizer(features=args.width), nn.Dense(1)
     optimizer = optax.adamw(optax.cosine_decay_schedule(3e-3, args.steps), weight_decay=0.1)
     adaptive = args.weight is None
 
@@ -85,7 +85,7 @@ def train(
         layer, logits = forward(params, batch[0])
         fit = optax.sigmoid_binary_cross_entropy(logits, batch[1]).mean()
         if adaptive:
-            penalty, *rest = pkernel.adaptive_penalty(key, layer, batch[2], state, args.max_leak)
+            penalty, *rest = pkernel.adaptive_penalty(layer, batch[2], state, args.max_leak)
             return fit + penalty, rest
         fixed, *others = pkernel.power_penalty(key, layer, batch[2], state)
         return fit + args.weight * fixed, others
@@ -98,7 +98,7 @@ def train(
         return (optax.apply_updates(params, updates), opt_state, state), info
 
     key, rng = jax.random.key(seed), np.random.default_rng(seed)
-    params: Any = body.init(key, x[:1]), head.init(key, np.zeros((1, 8)))
+    params: Any = body.init(key, x[:1]), head.init(key, np.zeros((1, args.width)))
     init = pkernel.init_adaptive_penalty if adaptive else pkernel.init_penalty
     start = params, optimizer.init(params), init(num_attributes=len(groups))
     batches = np.array([rng.choice(n, BATCH, replace=False) for _ in range(args.steps)])
@@ -154,6 +154,7 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--width", type=int, default=8)
     parser.add_argument("--max-leak", type=float, default=0.55)
     parser.add_argument("--weight", type=float)
     parser.add_argument("--validate", action="store_true")

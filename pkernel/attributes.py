@@ -10,7 +10,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from pkernel import checks
-from pkernel.centring import distinct_pairs, less_mean
+from pkernel.centring import distinct_pairs
 
 Attributes = ArrayLike | Mapping[str, ArrayLike] | tuple[ArrayLike, ...]
 
@@ -65,9 +65,10 @@ def clearest_split(gram: jax.Array, attribute: jax.Array) -> jax.Array:
 
 def u_centred(k: jax.Array, rows: jax.Array) -> jax.Array:
     """A symmetric (N, N) matrix among `rows`, less its diagonal, and with rows that sum to 0."""
-    k = less_mean(k, distinct_pairs(rows))
+    pairs = distinct_pairs(rows)
+    k = jnp.where(pairs, k - jnp.sum(k, where=pairs) / jnp.maximum(pairs.sum(), 1), 0)
     effects = k.sum(1) / jnp.maximum(rows.sum() - 2, 1)
-    return jnp.where(distinct_pairs(rows), k - effects[:, None] - effects, 0)
+    return jnp.where(pairs, k - effects[:, None] - effects, 0)
 
 
 def _parts(groups: Any) -> list[Any]:

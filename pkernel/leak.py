@@ -6,16 +6,15 @@ the optimism of a fitted score, so many batches can be averaged. No attacker is 
 would lag behind features that move. For normal scores AUC = Φ(d / √2), with d² = χ² / (1 − pq χ²).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.scipy.stats import norm
 from jax.typing import ArrayLike
 
-from pkernel import attributes
+from pkernel import attributes, checks
 
-_LENGTHSCALES = (0.03, 0.1, 0.3, 1.0)
 _RIDGE = 3.0
 _CUTS = (0.25, 0.5, 0.75)
 
@@ -33,11 +32,25 @@ def init_evidence(num_attributes: int, num_groups: int) -> Evidence:
     return Evidence(*jnp.zeros((4, num_attributes, max(num_groups, len(_CUTS)))))
 
 
+def can_track(evidence: Evidence, columns: list[Any]) -> jax.Array:
+    """Whether every code has its place in `evidence`. Concrete codes that lack one are refused."""
+    num_attributes, count = evidence.signal.shape
+    if num_attributes != len(columns):
+        raise ValueError(f"The state is for {num_attributes} attributes, not {len(columns)}.")
+    message = f"The state is for codes below {count}. Start it with a larger num_groups."
+    fits = jnp.array(True)
+    for each in columns:
+        if not attributes.is_continuous(each):
+            checks.require(each, lambda codes: codes < count, message)
+            fits &= attributes.is_valid(each) & (each < count).all()
+    return fits
+
+
 def add_batch(
-    past: Evidence, squares: jax.Array, columns: list[jax.Array], rows: jax.Array, decay: ArrayLike
+    past: Evidence, gram: jax.Array, columns: list[jax.Array], rows: jax.Array, decay: ArrayLike
 ) -> Evidence:
-    """`squares` holds the (N, N) squared distances, with a mean of 1 among `rows`."""
-    smoother, count = _smoother(squares, rows), past.signal.shape[1]
+    """The evidence after a batch, given its (N, N) kernel matrix and the mask of its `rows`."""
+    smoother, count = _smoother(gram, rows), past.signal.shape[1]
     each = [_evidence(smoother, _sides(c, count), attributes.known(c)) for c in columns]
     batch = jax.tree.map(lambda *leaves: jnp.stack(leaves), *each)
     decays = Evidence(*map(jnp.asarray, (decay, decay, jnp.square(decay), decay)))
@@ -55,9 +68,8 @@ def worst_auc(evidence: Evidence) -> jax.Array:
     return norm.cdf(jnp.sqrt(separation.max() / 2))
 
 
-def _smoother(squares: jax.Array, rows: jax.Array) -> jax.Array:
+def _smoother(gram: jax.Array, rows: jax.Array) -> jax.Array:
     """(N, N) Row i holds the weights with which a ridge regression on the others predicts it."""
-    gram = jnp.stack([jnp.exp(-0.5 * squares / each**2) for each in _LENGTHSCALES]).mean(0)
     eye = jnp.eye(len(rows), dtype=gram.dtype)
     factor = jax.scipy.linalg.cho_factor(jnp.where(rows[:, None] & rows, gram, 0) + _RIDGE * eye)
     inverse = jax.scipy.linalg.cho_solve(factor, eye)
