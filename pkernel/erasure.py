@@ -1,12 +1,12 @@
 """Moving points a little, until they no longer tell an attribute, while all else stays in them.
 
 Features say nothing of an attribute if they are independent of its expected value given the inputs,
-and that value can be computed for a new row whose attribute is unknown. So each point is moved, by
-an amount in proportion to it, down the slope of a witness: the function that best tells the groups
-apart in a deep kernel, for how steep it is. Each round trains that kernel afresh on the moved
-points. Noise before the rounds lets a discrete value blend with its neighbours, and noise after
-them blurs what is too fine for the kernel. Reference: Sobolev descent, in Mroueh, Sercu and Raj
-(2019).
+and that value can be computed for a new row whose attribute is unknown. First its linear effect is
+taken out. Then each point is moved, by an amount in proportion to it, down the slope of a witness:
+the function that best tells the groups apart in a deep kernel, for how steep it is. Each round
+trains that kernel further on the moved points. Noise before the rounds lets a discrete value blend
+with its neighbours, and noise after them blurs what is too fine for the kernel.
+Reference: Sobolev descent, in Mroueh, Sercu and Raj (2019).
 
 >>> import jax
 >>> from pkernel import erasure
@@ -34,10 +34,11 @@ from pkernel import checks
 __all__ = ["Flow", "apply", "fit"]
 
 _HIDDEN = (128, 64)
-_PARTICLES, _BATCH = 20_000, 256
+_PARTICLES, _BATCH = 50_000, 256
 _RESTART = 20  # Rounds. A kernel that is only ever trained further stops finding new leaks.
 _OBSERVED = 0.3  # The weight of the attribute itself beside its expected value, which has errors.
-_RIDGE, _ITERATIONS, _STRIDE, _LONGEST_MOVE = 0.03, 15, 0.7, 1.0
+_RIDGE, _ITERATIONS, _LONGEST_MOVE = 0.01, 15, 1.0
+_STRIDES = (0.7, 0.15)  # Of the first round and the last. Short ones add less error of their own.
 _OPTIMIZER = optax.adam(5e-3)
 
 _Layers = list[tuple[jax.Array, jax.Array]]
@@ -49,14 +50,16 @@ class Flow(NamedTuple):
     Attributes:
         layers: The weights and biases of each round's kernel, with the rounds on the first axis.
         witnesses: (rounds, features of the kernel, k), for each of the k attributes.
+        shift: (k, d) the linear part, which is taken out before the rounds.
         centre: (k,) the mean of the expected values.
         spread: (k,) the attributes' standard deviations.
-        noise: The deviation of the noise before the rounds.
-        blur: The deviation of the noise after them.
+        noise: (d,) the deviations of the noise before the rounds.
+        blur: (d,) those of the noise after them.
     """
 
     layers: _Layers
     witnesses: jax.Array
+    shift: jax.Array
     centre: jax.Array
     spread: jax.Array
     noise: jax.Array
@@ -92,7 +95,8 @@ def fit(
             group, this is its probability. What the prediction misses is erased only in part.
         attributes: (n, k), with a column of 0 and 1 for each group. Cut a quantity into ranges,
             or only its mean is hidden. By default they are `expected`.
-        noise: The deviation of the noise that is added before the rounds, and again after them.
+        noise: The deviation of the noise that is added before the rounds, and again after them:
+            one, or one for each column. Discrete values need about 0.3, and embeddings less.
         rounds: How often the points are moved.
         steps: Of training the kernel, in each round.
     """
@@ -103,7 +107,8 @@ def fit(
     checks.require(noise, lambda value: value >= 0, "noise must not be negative.")
     if min(rounds, steps) < 1:
         raise ValueError("rounds and steps must be at least 1.")
-    return _fit(key, points, expected, attributes, jnp.asarray(noise, points.dtype), rounds, steps)
+    noise = jnp.broadcast_to(jnp.asarray(noise, points.dtype), points.shape[1:])
+    return _fit(key, points, expected, attributes, noise, rounds, steps)
 
 
 def apply(keys: jax.Array, flow: Flow, points: ArrayLike, expected: ArrayLike) -> jax.Array:
@@ -137,7 +142,7 @@ def _apply(keys: jax.Array, flow: Flow, points: jax.Array, expected: jax.Array) 
     noise, signs = jax.vmap(draw)(keys), (expected - flow.centre) / flow.spread
     moved, _ = jax.lax.scan(
         lambda z, each: (_moved(each[0], each[1], z, signs), None),
-        points + flow.noise * noise[:, 0],
+        points - signs @ flow.shift + flow.noise * noise[:, 0],
         (flow.layers, flow.witnesses),
     )
     return moved + flow.blur * noise[:, 1]
@@ -157,6 +162,9 @@ def _fit(
     centre, spread = expected.mean(0), jnp.maximum(attributes.std(0), 1e-6)
     signs = (expected - centre) / spread
     labels = (1 - _OBSERVED) * signs + _OBSERVED * (attributes - attributes.mean(0)) / spread
+    gram = signs.T @ signs / len(signs) + 1e-3 * jnp.eye(len(centre), dtype=signs.dtype)
+    shift = jnp.linalg.solve(gram, signs.T @ (points - points.mean(0)) / len(signs))
+    points -= signs @ shift
     rows, weights = _particles(rows_key, signs)
     signs, labels = signs[rows], labels[rows].astype(points.dtype)
     start = points[rows] + noise * jax.random.normal(noise_key, points[rows].shape, points.dtype)
@@ -168,12 +176,13 @@ def _fit(
         fresh = _network(keys[0], widths, z.dtype)
         network = jax.tree.map(functools.partial(jnp.where, i % _RESTART == 0), fresh, network)
         network = _trained(keys[1], network, z, labels, weights, steps)
-        witness = _witness(keys[2], network[:-1], z, signs, labels, weights)
+        stride = _STRIDES[0] * (_STRIDES[1] / _STRIDES[0]) ** (i / rounds).astype(z.dtype)
+        witness = stride * _witness(keys[2], network[:-1], z, signs, labels, weights)
         return (_moved(network[:-1], witness, z, signs), network), (network[:-1], witness)
 
     first = start, _network(key, widths, start.dtype)
     _, (layers, witnesses) = jax.lax.scan(one_round, first, jnp.arange(rounds))
-    return Flow(layers, witnesses, centre, spread, noise, noise)
+    return Flow(layers, witnesses, shift, centre, spread, noise, noise)
 
 
 def _particles(key: jax.Array, signs: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -249,7 +258,7 @@ def _witness(
     witness, _ = jax.scipy.sparse.linalg.cg(
         effect, gaps, maxiter=_ITERATIONS, M=lambda each: each / (diagonal + ridge)
     )
-    return _STRIDE * witness
+    return witness
 
 
 def _moved(layers: _Layers, witness: jax.Array, z: jax.Array, signs: jax.Array) -> jax.Array:

@@ -17,6 +17,7 @@ _FOR_CATEGORIES, _FAINTEST = 3, 0.05  # The most coordinates, and the least vari
 _FEWEST_EMBEDDED = 16  # So many columns in which no value is common are an embedding.
 _MOST_COMPONENTS, _OF_VARIANCE = 256, 0.995
 _TARGET_SPREAD = 3.0  # The wider a coordinate is, the less noise and erasure take of it.
+_NOISE, _EMBEDDING_NOISE = 0.3, 0.08  # Columns' discrete values need more, to blend.
 _GRID = 2.0**12
 EMBEDDING = "(embedding)"
 
@@ -62,16 +63,22 @@ def blocks_of(axes: Sequence[Axis], x: np.ndarray) -> list[Block]:
 
 def learn_coordinates(
     blocks: Sequence[Block], x: np.ndarray, beliefs: np.ndarray, width: int | None
-) -> Coordinates:
-    """`beliefs` are the log-probabilities of a target's classes, which come first if it has two."""
+) -> tuple[Coordinates, np.ndarray]:
+    """The coordinates, and the noise that each should get.
+
+    `beliefs` are the log-probabilities of a target's classes. With a `width`, they come first.
+    """
     x, logits = x[:_MOST_ROWS].astype(float), _logits(beliefs[:_MOST_ROWS])
     if not blocks:
         raise UserError("No column varies besides those to hide, so there is nothing to keep.")
     for_target = _TARGET_SPREAD * _components(logits, width or 0, faintest=1e-3)
     wanted = None if width is None else width - for_target.shape[1]
     weights, names = _of_blocks(blocks, x, wanted)
+    is_embedded = (blocks[0].name == EMBEDDING) & (weights.T @ blocks[0].weights).any(1)
+    noise = np.where(is_embedded, _EMBEDDING_NOISE, _NOISE)
     if wanted is not None and wanted < len(names):
-        weights = weights @ _evened(*_principal(x @ weights), wanted)
+        mixture = _evened(*_principal(x @ weights), wanted)
+        weights, noise = weights @ mixture, np.square(mixture.T) @ noise / np.square(mixture).sum(0)
         names = _numbered("z", wanted)
     elif wanted is not None and wanted > len(names):
         more = _further(x, weights, wanted - len(names))
@@ -85,7 +92,9 @@ def learn_coordinates(
     whole = np.zeros((len(weights) + len(for_target), len(names)))
     whole[len(weights) :, : for_target.shape[1]] = for_target
     whole[: len(weights), for_target.shape[1] :] = weights
-    return Coordinates(whole, np.hstack([x, logits]).mean(0) @ whole, names)
+    before = for_target.shape[1]
+    noise = np.pad(noise, (before, len(names) - before - len(noise)), constant_values=_NOISE)
+    return Coordinates(whole, np.hstack([x, logits]).mean(0) @ whole, names), noise
 
 
 def _logits(beliefs: np.ndarray) -> np.ndarray:

@@ -9,6 +9,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.preprocessing import StandardScaler
 
 from pearlkit.evaluation.ranking import auc_of
 from pearlkit.hiding.attackers import looked_up
@@ -22,15 +24,15 @@ from pearlkit.hiding.tradeoff import Point
 from pearlkit.terminal import track
 from pkernel import erasure
 
-_FEWER_ROUNDS = (3, 15)
-_BLURS = (0.1, 0.3, 0.45, 0.65, 1.0, 2.0, 4.0)
+_FEWER_ROUNDS = (2, 12)
+_BLURS = (0.5, 1, 1.5, 2, 3, 4.5, 7, 12, 20)  # Multiples of the flow's noise.
 _CODEBOOKS = (512, 128, 32, 16, 8, 4, 2)
-_MOST_ROWS = 12_000
+_MOST_ROWS, _FOR_MODELS = (30_000, 8000), 12_000  # To attack from and to score; and to fit.
 _BEYOND = 2  # Points within the limit: the second is there in case the first fails its audit.
 
 
 def trade_off(problem: Problem, options: Options) -> tuple[list[Point], list[dict[str, float]]]:
-    """Points until the leak is well within the limit, and the training log. No audit row is read."""
+    """Points until the leak is within the limit, and the training log. No audit row is read."""
     inputs, train, classes = problem.inputs, problem.train, problem.classes
     assert isinstance(inputs, TableInputs)
     keys = jax.random.split(jax.random.key(options.seed))
@@ -38,14 +40,15 @@ def trade_off(problem: Problem, options: Options) -> tuple[list[Point], list[dic
     variables, log = fit_predictor(keys[0], predictor, train, problem.validation)
     beliefs, signs = log_beliefs(predictor, variables, train.x), signs_of(train.sides)
     blocks = blocks_of(inputs.axes, train.x)
-    coordinates = learn_coordinates(blocks, train.x, beliefs.target, options.features)
+    coordinates, noise = learn_coordinates(blocks, train.x, beliefs.target, options.features)
     points = coordinates.of(train.x, beliefs.target)
     observed = np.take_along_axis(signs.T, train.sides + 1, 0)
-    flow = erasure.fit(keys[1], points, expected_signs(beliefs, signs), observed)
+    flow = erasure.fit(keys[1], points, expected_signs(beliefs, signs), observed, noise=noise)
     secret = secret_of(train.x, options.seed)
     whole = Eraser(inputs, classes, variables, signs, coordinates, secret, flow, points[:0])
 
-    parts = [Labelled(*(a[:_MOST_ROWS] for a in part)) for part in (train, problem.validation)]
+    both = zip((train, problem.validation), _MOST_ROWS, strict=True)
+    parts = [Labelled(*(array[:most] for array in part)) for part, most in both]
     starts = [whole.start(part.x) for part in parts]
     chances = np.exp(log_beliefs(predictor, variables, parts[1].x).sides)
     # A repeated row repeats its features, whatever the noise, so it can be looked up.
@@ -67,7 +70,7 @@ def trade_off(problem: Problem, options: Options) -> tuple[list[Point], list[dic
     curve: list[Point] = []
     ladder = _ladder(whole, whole.features(starts[0]), repeats > options.max_leak, options.seed)
     for eraser in track(list(ladder), "Erasing"):
-        if len(curve) < len(_FEWER_ROUNDS) + 4 or not _is_enough(curve, options.max_leak):
+        if len(curve) < len(_FEWER_ROUNDS) + 3 or not _is_enough(curve, options.max_leak):
             curve.append(point(eraser))
     silent = dataclasses.replace(whole, codebook=np.zeros((1, points.shape[1])))
     return [*curve, point(silent)], log
@@ -82,9 +85,11 @@ def stricter(points: list[Point], failed: Point) -> Point:
 def _ladder(whole: Eraser, features: np.ndarray, rows_repeat: bool, seed: int) -> Iterator[Eraser]:
     """Fewer rounds, then more noise or, where rows repeat and noise cannot help, fewer values."""
     flow, nothing = whole.flow, 0 * whole.flow.noise
-    flows = [flow.shortened(0)._replace(noise=nothing, blur=nothing)]
+    flows = [flow.shortened(0)._replace(shift=0 * flow.shift, noise=nothing, blur=nothing)]
     flows += [flow.shortened(rounds)._replace(blur=nothing) for rounds in _FEWER_ROUNDS]
-    flows += [flow._replace(blur=nothing + blur) for blur in _BLURS[: 2 if rows_repeat else None]]
+    flows += [
+        flow._replace(blur=flow.noise * blur) for blur in _BLURS[: 2 if rows_repeat else None]
+    ]
     yield from (dataclasses.replace(whole, flow=each) for each in flows)
     for count in _CODEBOOKS if rows_repeat else ():
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -110,8 +115,14 @@ def _leak(
         24, min_samples_leaf=10, max_features="sqrt", max_samples=0.7, random_state=seed
     )
     y, leak = expected / (expected.std(0) + 1e-6), 0.5
-    for model in (forest, small_network(seed)):
-        scores = predicted(model, known.x, y, unknown.x)
+    x, new = map(StandardScaler().fit(known.x).transform, (known.x, unknown.x))
+    neighbours = KNeighborsRegressor(min(40, len(x)), algorithm="brute")
+    for model, rows in (
+        (forest, _FOR_MODELS),
+        (small_network(seed), _FOR_MODELS),
+        (neighbours, None),
+    ):
+        scores = predicted(model, x[:rows], y[:rows], new)
         likely = map(_expected_auc, scores.T, chances[..., 2].T, chances[..., 1].T)
         leak = max(leak, *likely, _shown(scores, unknown))
     return leak
