@@ -11,16 +11,14 @@ import pkernel
 
 
 def leace(parts: list[np.ndarray], group: np.ndarray) -> list[np.ndarray]:
-    """Least-squares concept erasure (Belrose et al. 2023), for two groups.
+    """Least-squares concept erasure (Belrose et al. 2023), by its authors' package."""
+    import torch
+    from concept_erasure import LeaceEraser
 
-    It subtracts the multiple of Cov(x, group) that leaves no linear trace of the group.
-    """
     mean, spread = parts[0].mean(0), parts[0].std(0) + 1e-9
-    x = (parts[0] - mean) / spread
-    covariance = x.T @ (group - group.mean()) / len(x)
-    direction = np.linalg.pinv(x.T @ x / len(x), rcond=1e-8, hermitian=True) @ covariance
-    eraser = np.eye(x.shape[1]) - np.outer(direction, covariance) / (direction @ covariance)
-    return [(part - mean) / spread @ eraser for part in parts]
+    x = [torch.from_numpy((part - mean) / spread) for part in parts]
+    eraser = LeaceEraser.fit(x[0], torch.from_numpy(group * 1.0))
+    return [eraser(part).numpy() for part in x]
 
 
 def kernel_features(

@@ -9,7 +9,7 @@ from pearlkit.errors import UserError
 from pearlkit.hiding.fitting import fit
 from pearlkit.hiding.problem import Options
 from pearlkit.hiding.sources import Labels, column_of, features, gathered, typed_problem
-from pearlkit.io.data import open_source
+from pearlkit.io.data import open_inputs, open_source
 from pearlkit.io.images.image_set import ImageSet
 from pearlkit.io.tables.header import Layout
 from pearlkit.io.tables.writing import table_suffix, write_table
@@ -67,7 +67,7 @@ def transform(
     encoder, suffix = encoders.read(folder).encoder, table_suffix(out)
     require_new(out)
     names = encoder.inputs.names
-    batches = features(encoder, open_source(source, names, layout).inputs, conventions)
+    batches = features(encoder, open_inputs(source, names, layout), conventions)
     frames = (pd.DataFrame(each, columns=encoder.feature_names) for each in batches)
     with new_file(out) as file:
         write_table(file, frames, suffix)

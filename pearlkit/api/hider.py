@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from pearlkit.api.data import open_data
+from pearlkit.api.data import open_data, path_of
 from pearlkit.errors import UserError
 from pearlkit.hiding.fitting import fit
 from pearlkit.hiding.problem import Options
@@ -25,7 +25,7 @@ from pearlkit.hiding.sources import (
     gathered,
     typed_problem,
 )
-from pearlkit.io.data import Source
+from pearlkit.io.data import Source, holds_embeddings, open_inputs
 from pearlkit.io.images.image_set import ImageSet
 from pearlkit.io.tables.header import Layout
 from pearlkit.io.tables.raw import RawTable
@@ -143,7 +143,11 @@ class Hider(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         with reporting(self.verbose):
-            data = self._open(self._by_position(X), self.encoder_.inputs.names).inputs
+            names = self.encoder_.inputs.names
+            if (path := path_of(X)) and holds_embeddings(path):
+                data = open_inputs(path, names, Layout())
+            else:
+                data = self._open(self._by_position(X), names).inputs
             return np.concatenate(list(features(self.encoder_, data, self._conventions())))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -28,7 +28,8 @@ class Start(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Eraser:
-    """
+    """A predictor of the groups, and a flow that moves each row by what it predicts.
+
     Attributes:
         classes: Of the target. With no target there is one.
         signs: (comparisons, 3): a number for each side, with a mean of 0 over the training rows.
@@ -71,7 +72,7 @@ class Eraser:
             )
             keys = jax.random.wrap_key_data(seeds, impl="threefry2x32")
             chunks.append(self._coded(np.asarray(erasure.apply(keys, self.flow, *rows), float)))
-        return np.concatenate(chunks)[:size].round(_DIGITS) + 0.0  # The sum turns −0 into 0.
+        return np.concatenate(chunks)[:size].round(_DIGITS).astype(np.float32) + 0  # No −0.
 
     def _coded(self, features: np.ndarray) -> np.ndarray:
         if not len(self.codebook):

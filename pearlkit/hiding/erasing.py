@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import jax
 import numpy as np
+from scipy.stats import norm
 from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
@@ -58,7 +59,7 @@ def trade_off(problem: Problem, options: Options) -> tuple[list[Point], list[dic
     def point(eraser: Eraser) -> Point:
         features = eraser.features(starts[0]), eraser.features(starts[1])
         known, unknown = (part._replace(x=own) for part, own in zip(parts, features, strict=True))
-        leak = _leak(known, starts[0].expected, unknown, chances, options.seed)
+        leak = _leak(known, observed, unknown, chances, options.seed)
         leak = max(leak, _shown(looked_up(known, unknown), unknown))
         kept = kept_of(blocks, (parts[0].x, parts[1].x), features, options.seed).share
         leak = leak if len(eraser.codebook) else max(leak, repeats)
@@ -102,19 +103,21 @@ def _is_enough(curve: list[Point], max_leak: float) -> bool:
 
 
 def _leak(
-    known: Labelled, expected: np.ndarray, unknown: Labelled, chances: np.ndarray, seed: int
+    known: Labelled, observed: np.ndarray, unknown: Labelled, chances: np.ndarray, seed: int
 ) -> float:
     """The worst comparison's AUC. This is a guide for choosing: only the audit measures.
 
-    The attackers learn, and are scored by, each row's probabilities and not its groups, which takes
-    out most of the sampling noise. The groups themselves count where they plainly show more.
+    Attackers are scored by each row's probabilities and not by its groups, which takes out most of
+    the sampling noise. What the rest adds to the largest of many AUCs is taken off. The groups
+    themselves count where they plainly show more.
     """
     if not np.ptp(known.x, axis=0).any():
         return 0.5
     forest = RandomForestRegressor(
         24, min_samples_leaf=10, max_features="sqrt", max_samples=0.7, random_state=seed
     )
-    y, leak = expected / (expected.std(0) + 1e-6), 0.5
+    y, leak = observed[: len(known.x)] / observed.std(0), 0.5
+    luck = norm.isf(1 / (y.shape[1] + 1))
     x, new = map(StandardScaler().fit(known.x).transform, (known.x, unknown.x))
     neighbours = KNeighborsRegressor(min(40, len(x)), algorithm="brute")
     for model, rows in (
@@ -124,15 +127,16 @@ def _leak(
     ):
         scores = predicted(model, x[:rows], y[:rows], new)
         likely = map(_expected_auc, scores.T, chances[..., 2].T, chances[..., 1].T)
-        leak = max(leak, *likely, _shown(scores, unknown))
+        leak = max(leak, *(auc - luck * error for auc, error in likely), _shown(scores, unknown))
     return leak
 
 
-def _expected_auc(scores: np.ndarray, group: np.ndarray, rest: np.ndarray) -> float:
-    """Of rows that are in the group and in the rest with those probabilities."""
+def _expected_auc(scores: np.ndarray, group: np.ndarray, rest: np.ndarray) -> tuple[float, float]:
+    """Of rows that are in the group and in the rest with those probabilities; and its error."""
+    error = np.sqrt(np.square(group / group.sum() - rest / rest.sum()).sum() / 12)
     places = np.unique(scores, return_inverse=True)[1]
     group, rest = (np.bincount(places, own) / own.sum() for own in (group, rest))
-    return float(group @ (rest.cumsum() - rest / 2))
+    return float(group @ (rest.cumsum() - rest / 2)), float(error)
 
 
 def _shown(scores: np.ndarray, part: Labelled) -> float:

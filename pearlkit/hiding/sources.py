@@ -1,6 +1,6 @@
 """What `hide` and `Hider` are given, typed: inputs, a target, sensitive columns and people."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +11,12 @@ from pearlkit.hiding.encoder import Encoder
 from pearlkit.hiding.eraser import Eraser
 from pearlkit.hiding.inputs import ImageInputs, TableInputs
 from pearlkit.hiding.problem import Options, Problem, problem_of
+from pearlkit.io.data import Mapped
 from pearlkit.io.images.channels import folder_as
 from pearlkit.io.images.image_set import ImageSet
 from pearlkit.io.tables.frames import frame_table
 from pearlkit.io.tables.raw import RawTable
-from pearlkit.table import Values
+from pearlkit.table import Column, Numeric, Table, Values
 from pearlkit.table.cells import Cells, Columns, gather
 from pearlkit.table.exact import typed
 from pearlkit.table.notation import Conventions
@@ -106,28 +107,52 @@ def typed_problem(
 
 
 def features(
-    encoder: Encoder | Eraser, data: RawTable | np.ndarray | ImageSet, conventions: Conventions
+    encoder: Encoder | Eraser,
+    data: RawTable | np.ndarray | ImageSet | Mapped,
+    conventions: Conventions,
 ) -> Iterator[np.ndarray]:
     """Row for row, in batches. A row that is no record keeps its place, with blank cells."""
     inputs = encoder.inputs
+    take: Callable[[np.ndarray], Any]
     if isinstance(data, ImageSet):
         if isinstance(inputs, ImageInputs):
             data = folder_as(data, inputs.shape[-1])
         size, take = len(data), data.read
-    elif isinstance(inputs, TableInputs):
-        if isinstance(data, np.ndarray):
-            if inputs.unnamed and data.shape[1] != inputs.unnamed:
-                raise UserError(
-                    f"X has {data.shape[1]} features, but Hider is expecting {inputs.unnamed} "
-                    "features as input. Give just the columns that it was fitted to."
-                )
-            data = array_table(data)
-        table = inputs.read(_with_blanks(data, inputs.names), conventions)
-        size, take = len(table), table.take  # type: ignore[assignment]
-    else:
+    elif not isinstance(inputs, TableInputs):
         raise UserError(f"This encoder was fitted to images of shape {inputs.shape}. Give those.")
+    elif isinstance(data, RawTable):
+        table = inputs.read(_with_blanks(data, inputs.names), conventions)
+        size, take = len(table), table.take
+    else:
+        size, take = data.shape[0], _array_reader(data, inputs, conventions)
     for start in track(range(0, max(size, 1), _BATCH), "Encoding"):
         yield encoder.transform(take(np.arange(start, min(start + _BATCH, size))))
+
+
+def _array_reader(
+    x: np.ndarray | Mapped, inputs: TableInputs, conventions: Conventions
+) -> Callable[[np.ndarray], Table]:
+    """Floats are typed a batch at a time. Text is typed whole, since one cell may settle all."""
+    if inputs.unnamed and x.shape[1] != inputs.unnamed:
+        raise UserError(
+            f"X has {x.shape[1]} features, but Hider is expecting {inputs.unnamed} "
+            "features as input. Give just the columns that it was fitted to."
+        )
+    read = x.rows if isinstance(x, Mapped) else x.__getitem__
+    kinds = inputs.schema.columns
+    plain = all(isinstance(c, Numeric) and not (c.date or c.duration) for c in kinds)
+    if not (inputs.unnamed and plain and read(np.arange(0)).dtype.kind == "f"):
+        whole = array_table(read(np.arange(x.shape[0])))
+        return inputs.read(_with_blanks(whole, inputs.names), conventions).take
+    places = [int(name.removeprefix("x")) for name in inputs.names]
+    return lambda rows: Table.of(map(_floats, kinds, np.array(read(rows).T[places], float)))
+
+
+def _floats(column: Column, numbers: np.ndarray) -> Values:
+    """A NaN is a blank, and an infinity is unknown."""
+    blank = column.categories.index("") if "" in column.categories else -1
+    codes = np.where(np.isnan(numbers), blank, -1)
+    return Values.of(column, codes, np.where(np.isfinite(numbers), numbers, np.nan))
 
 
 def _with_blanks(raw: RawTable, names: Sequence[str]) -> dict[str, Cells]:

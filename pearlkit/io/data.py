@@ -1,7 +1,7 @@
 """A file of any kind of data: a table, an (n, d) array of embeddings, or images."""
 
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import pandas as pd
 from pearlkit.errors import UserError
 from pearlkit.io.images.checks import image_shape, pixel_gain, to_uint8
 from pearlkit.io.images.image_set import ImageSet, in_memory
-from pearlkit.io.images.npz import read_members, read_npy
+from pearlkit.io.images.npz import map_embeddings, read_members, read_npy
 from pearlkit.io.sources import is_image_source, open_images
 from pearlkit.io.tables.header import Layout
 from pearlkit.io.tables.raw import RawTable
@@ -26,6 +26,28 @@ class Source(NamedTuple):
     labels: pd.DataFrame
 
 
+class Mapped(NamedTuple):
+    """Embeddings that stay in their file, to be read a few rows at a time."""
+
+    array: Callable[[], np.ndarray]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.array().shape
+
+    def rows(self, some: np.ndarray) -> np.ndarray:
+        return _widened(self.array()[some])
+
+
+def open_inputs(
+    source: str, columns: Sequence[str], layout: Layout
+) -> RawTable | np.ndarray | ImageSet | Mapped:
+    """As `open_source`, with no labels, and without reading large embeddings into memory."""
+    if holds_embeddings(source) and (array := map_embeddings(Path(source))):
+        return Mapped(array)
+    return open_source(source, columns, layout).inputs
+
+
 def as_array_data(x: Any, where: str) -> np.ndarray | ImageSet:
     """An array of two axes is embeddings, and one of more is images."""
     x = np.asarray(x.toarray() if hasattr(x, "toarray") else x)
@@ -33,7 +55,7 @@ def as_array_data(x: Any, where: str) -> np.ndarray | ImageSet:
         raise UserError(f"{where} has shape {x.shape}. Reshape your data to a row for each record.")
     if x.ndim > 2:
         return as_images(x, where)
-    return x.astype(np.float32) if x.dtype == np.float16 else x
+    return _widened(x)
 
 
 def as_images(pixels: np.ndarray, where: str) -> ImageSet:
@@ -64,6 +86,10 @@ def holds_embeddings(source: str) -> bool:
     except (OSError, zipfile.BadZipFile):
         return False  # Its reader says what is wrong.
     return suffix == ".npy"
+
+
+def _widened(x: np.ndarray) -> np.ndarray:
+    return x.astype(np.float32) if x.dtype == np.float16 else x
 
 
 def _arrays(path: Path) -> Source:

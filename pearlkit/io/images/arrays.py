@@ -12,7 +12,7 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
@@ -49,15 +49,7 @@ def open_stored(name: str, stored: StoredArray, attributes: Mapping[str, np.ndar
         whole = read_whole(stored)
         images = to_uint8(whole, pixel_gain(whole, where))
         return in_memory(name, images.reshape(-1, *shape), attributes)
-    file, offset = _plain_file(stored)
-
-    def mapped() -> np.ndarray:
-        """Anew for each read, or every page that was ever read would count as our memory."""
-        if os.fstat(file.fileno()).st_size < offset + stored.nbytes:
-            raise UserError(f"{where} shrank while it was in use. Put it back, and run again.")
-        return np.asarray(np.memmap(file, stored.dtype, "r", offset, stored.shape, stored.order))
-
-    weakref.finalize(mapped, file.close)  # An ImageSet is never closed by its user.
+    mapped = mapper(stored)
     blocks = ((part[0], mapped()[part]) for part in _parts(stored))
     gain = pixel_gain(mapped(), where, blocks)
     if stored.order == "F":
@@ -70,6 +62,21 @@ def open_stored(name: str, stored: StoredArray, attributes: Mapping[str, np.ndar
         return to_uint8(mapped()[as_rows(indices, size)], gain).reshape(-1, *shape)
 
     return ImageSet(name, shape, size, attributes, read)
+
+
+def mapper(stored: StoredArray) -> Callable[[], np.ndarray]:
+    """What maps the array anew for each read, or every page ever read would count as our memory."""
+    file, offset = _plain_file(stored)
+
+    def mapped() -> np.ndarray:
+        if os.fstat(file.fileno()).st_size < offset + stored.nbytes:
+            raise UserError(
+                f"{stored.path} shrank while it was in use. Put it back, and run again."
+            )
+        return np.asarray(np.memmap(file, stored.dtype, "r", offset, stored.shape, stored.order))
+
+    weakref.finalize(mapped, file.close)  # Its user never closes it.
+    return mapped
 
 
 def read_whole(stored: StoredArray) -> np.ndarray:

@@ -5,14 +5,14 @@ import struct
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from pearlkit.errors import UserError
-from pearlkit.io.images.arrays import StoredArray, open_stored
+from pearlkit.io.images.arrays import MEMORY_BYTES, StoredArray, mapper, open_stored
 from pearlkit.io.images.attributes import is_wanted, of_arrays
 from pearlkit.io.images.checks import as_labels, image_shape, require_images
 from pearlkit.io.images.image_set import Attributes, ImageSet
@@ -71,6 +71,18 @@ def read_members(path: Path) -> dict[str, np.ndarray]:
 def read_npy(path: Path) -> np.ndarray:
     with _reading(path), path.open("rb") as file:
         return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def map_embeddings(path: Path) -> Callable[[], np.ndarray] | None:
+    """What maps an .npy file, or an archive's `embeddings`, if that is a large matrix."""
+    with _reading(path), contextlib.ExitStack() as stack:
+        if path.suffix.lower() == ".npy":
+            member: IO[bytes] = stack.enter_context(path.open("rb"))
+        else:
+            archive = stack.enter_context(zipfile.ZipFile(path))
+            member = stack.enter_context(archive.open("embeddings.npy"))
+        stored = _stored(path, member)
+        return mapper(stored) if len(stored.shape) == 2 and stored.nbytes > MEMORY_BYTES else None
 
 
 def _header(member: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
