@@ -13,7 +13,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
 
-from pearlkit.evaluation.ranking import auc_of
 from pearlkit.hiding.attackers import looked_up
 from pearlkit.hiding.coordinates import blocks_of, learn_coordinates
 from pearlkit.hiding.eraser import Eraser, expected_signs, secret_of, signs_of
@@ -21,7 +20,7 @@ from pearlkit.hiding.inputs import TableInputs
 from pearlkit.hiding.kept import kept_of, predicted, small_network, target_kept
 from pearlkit.hiding.predictor import Labelled, Predictor, fit_predictor, log_beliefs
 from pearlkit.hiding.problem import Options, Problem
-from pearlkit.hiding.tradeoff import Point
+from pearlkit.hiding.tradeoff import Point, null_error
 from pearlkit.terminal import track
 from pkernel import erasure
 
@@ -108,8 +107,8 @@ def _leak(
     """The worst comparison's AUC. This is a guide for choosing: only the audit measures.
 
     Attackers are scored by each row's probabilities and not by its groups, which takes out most of
-    the sampling noise. What the rest adds to the largest of many AUCs is taken off. The groups
-    themselves count where they plainly show more.
+    the sampling noise. What chance adds to the largest of many groups' AUCs is forgiven, or a small
+    group would cost all the features. The groups themselves count where they plainly show more.
     """
     if not np.ptp(known.x, axis=0).any():
         return 0.5
@@ -117,7 +116,7 @@ def _leak(
         24, min_samples_leaf=10, max_features="sqrt", max_samples=0.7, random_state=seed
     )
     y, leak = observed[: len(known.x)] / observed.std(0), 0.5
-    luck = norm.isf(1 / (y.shape[1] + 1))
+    luck = norm.isf(1 / (y.shape[1] + 1)) * _errors(unknown)
     x, new = map(StandardScaler().fit(known.x).transform, (known.x, unknown.x))
     neighbours = KNeighborsRegressor(min(40, len(x)), algorithm="brute")
     for model, rows in (
@@ -126,24 +125,26 @@ def _leak(
         (neighbours, None),
     ):
         scores = predicted(model, x[:rows], y[:rows], new)
-        likely = map(_expected_auc, scores.T, chances[..., 2].T, chances[..., 1].T)
-        leak = max(leak, *(auc - luck * error for auc, error in likely), _shown(scores, unknown))
+        likely = list(map(_expected_auc, scores.T, chances[..., 2].T, chances[..., 1].T))
+        leak = max(leak, float((likely - luck).max()), _shown(scores, unknown))
     return leak
 
 
-def _expected_auc(scores: np.ndarray, group: np.ndarray, rest: np.ndarray) -> tuple[float, float]:
-    """Of rows that are in the group and in the rest with those probabilities; and its error."""
-    error = np.sqrt(np.square(group / group.sum() - rest / rest.sum()).sum() / 12)
+def _expected_auc(scores: np.ndarray, group: np.ndarray, rest: np.ndarray) -> float:
+    """Of rows that are in the group and in the rest with those probabilities."""
     places = np.unique(scores, return_inverse=True)[1]
     group, rest = (np.bincount(places, own) / own.sum() for own in (group, rest))
-    return float(group @ (rest.cumsum() - rest / 2)), float(error)
+    return float(group @ (rest.cumsum() - rest / 2))
 
 
 def _shown(scores: np.ndarray, part: Labelled) -> float:
     """The highest AUC that any comparison's scores surely reach: less three standard errors."""
-    lows = [0.5]
-    for own, sides in zip(scores.T, part.sides.T, strict=True):
-        if min((sides == 0).sum(), (sides == 1).sum()) >= 10:
-            auc = auc_of(sides[sides >= 0] == 1, own[sides >= 0])
-            lows.append(auc.value - 1.5 * (auc.value - auc.low))
-    return max(lows)
+    aucs = [
+        _expected_auc(own, sides == 1, sides == 0) if {0, 1} <= set(sides.tolist()) else 0.5
+        for own, sides in zip(scores.T, part.sides.T, strict=True)
+    ]
+    return max(0.5, float((aucs - 3 * _errors(part)).max()))
+
+
+def _errors(part: Labelled) -> np.ndarray:
+    return np.array([null_error(sides == 1, sides == 0) for sides in part.sides.T])

@@ -149,13 +149,13 @@ def _expected_leak(
     chance = math.sqrt(freedom if balanced else chi2.isf(0.01 / train.sides.shape[1], freedom))
     for sides in zip(train.sides.T, validation.sides.T, strict=True):
         seen, fresh = (side_counts(*pair, size) for pair in zip(values, sides, strict=True))
-        forgiven = max((chance * _null_error(*seen)) ** 2 - _GAP**2, 0)
+        forgiven = max((chance * null_error(*seen)) ** 2 - _GAP**2, 0)
         fitted = 0.5 + math.sqrt(max((best_auc(*seen) - 0.5) ** 2 - forgiven, 0) + _GAP**2)
         tested = ranking_auc(seen[0] / np.maximum(seen[0] + seen[1], 1), *fresh)
-        leak = max(leak, fitted, 0.5 + abs(tested - 0.5) - 3 * _null_error(*fresh))
+        leak = max(leak, fitted, 0.5 + abs(tested - 0.5) - 3 * null_error(*fresh))
     return leak
 
 
-def _null_error(group: np.ndarray, rest: np.ndarray) -> float:
+def null_error(group: np.ndarray, rest: np.ndarray) -> float:
     """The standard error of an AUC where there is no leak."""
     return math.sqrt((1 / max(group.sum(), 1) + 1 / max(rest.sum(), 1)) / 12)
