@@ -13,8 +13,6 @@ from pkernel.penalty import normalise, penalty_batch
 
 _LENGTHSCALES = (0.03, 0.1, 0.3, 1.0)  # The narrow ones see the clumps that trees exploit.
 _FAINT = 0.1  # The variance, among standardised columns, below which whitening fades out.
-_COMPRESSION = 0.5
-_DECAY = 0.98
 _WEIGHT_RANGE = 1e-4, 1e2
 
 
@@ -22,11 +20,11 @@ class AdaptiveState(NamedTuple):
     """All that `adaptive_penalty` carries from one step to the next.
 
     Attributes:
-        weight: That of the next call, a scalar.
+        weights: (num_attributes, num_groups) For each group against the rest, or each cut.
         evidence: Decayed sums over the batches, from which the leak is estimated.
     """
 
-    weight: jax.Array
+    weights: jax.Array
     evidence: leak.Evidence
 
 
@@ -35,7 +33,7 @@ class AdaptiveInfo(NamedTuple):
 
     Attributes:
         leak: An attacker's AUC on the group that leaks most, estimated from about 50 batches.
-        weight: The one in this call's loss.
+        weight: The largest in this call's loss.
         usable: Whether some attribute had two rows on each side of a split, and the loss is finite.
             If not, the state stays as it was.
     """
@@ -57,8 +55,9 @@ def init_adaptive_penalty(
     """
     if min(num_attributes, num_groups - 1) < 1:
         raise ValueError("num_attributes must be at least 1, and num_groups at least 2.")
-    first = jnp.asarray(checks.positive_scalar("weight", weight), float)
-    return AdaptiveState(first, leak.init_evidence(num_attributes, num_groups))
+    evidence = leak.init_evidence(num_attributes, num_groups)
+    first = checks.positive_scalar("weight", weight)
+    return AdaptiveState(jnp.full_like(evidence.signal, first), evidence)
 
 
 def adaptive_penalty(
@@ -67,14 +66,15 @@ def adaptive_penalty(
     state: AdaptiveState | None,
     max_leak: ArrayLike = 0.55,
     *,
-    rate: ArrayLike = 0.05,
+    rate: ArrayLike = 0.003,
 ) -> tuple[jax.Array, AdaptiveState, AdaptiveInfo]:
     """A loss to add as it is, whose weight rises while an attacker's AUC is above `max_leak`.
 
-    The loss is w · dependence + √w · breadth / 2. The dependence is what `power_penalty` charges
-    where the power is 1: MMD² over the kernel's own scale, on each attribute's clearest split. The
-    breadth grows with the number of directions that the features fill. It clears away those that
-    the task can do without, because a batch cannot show what hides in many dimensions.
+    Each group against the rest has a weight w of its own, and so has each quartile's cut of a
+    continuous attribute. The loss is Σ w · 2pq · MMD² / scale + √(max w) · breadth, where p and q
+    are the two sides' shares. MMD² / scale is what `power_penalty` charges where the power is 1.
+    The breadth grows with the number of directions that the features fill. It clears away those
+    that the task can do without, because a batch cannot show what hides in many dimensions.
 
     The leak is an estimate on training rows, and no guarantee. The cleared directions become faint
     but not 0, and an attacker who whitens the features can still read them. Before you hand
@@ -85,9 +85,9 @@ def adaptive_penalty(
         groups: One or several attributes, as for `power_penalty`.
         state: From the last call. At first from `init_adaptive_penalty` or, at the cost of one more
             compilation, None.
-        max_leak: The AUC to allow, in (0.5, 1), for each group against the rest and for each
-            quartile's cut of a continuous attribute. It may be traced.
-        rate: Each call adds `rate` × (leak − `max_leak`) to log w, and keeps w in [1e-4, 100].
+        max_leak: The AUC to allow, in (0.5, 1). It may be traced.
+        rate: A call moves each log w by up to 3 × `rate`, and keeps w in [1e-4, 100]. The default
+            suits a few thousand steps: raise it for fewer.
 
     Returns:
         The weighted loss, the new state, and figures to log.
@@ -95,7 +95,7 @@ def adaptive_penalty(
     >>> groups = jnp.arange(64) % 3
     >>> features = jax.random.normal(jax.random.key(0), (64, 2)) + 3 * groups[:, None]
     >>> loss, state, info = jax.jit(adaptive_penalty)(features, groups, init_adaptive_penalty())
-    >>> bool(info.leak > 0.9), bool(state.weight > info.weight)
+    >>> bool(info.leak > 0.9), bool(state.weights[0, 0] > info.weight)
     (True, True)
     """
     message = f"max_leak is an AUC, and must be in (0.5, 1), not {max_leak}."
@@ -104,23 +104,24 @@ def adaptive_penalty(
     features, columns, rows = penalty_batch(features, groups)
     state = init_adaptive_penalty(len(columns)) if state is None else state
     tracked = leak.can_track(state.evidence, columns)
+    columns = [jnp.asarray(each) for each in columns]
 
     white, breadth = _whiten(features, rows)
     squares = squared_distances(white, white)
     grams = jnp.exp(-0.5 * squares / jnp.array(_LENGTHSCALES, squares.dtype)[:, None, None] ** 2)
-    gram = jax.lax.stop_gradient(grams).mean(0)
-    splits = jnp.stack([attributes.clearest_split(gram, each) for each in columns])
-    dependence, usable = jax.vmap(_dependence, (None, 0))(grams, splits)
-    loss = state.weight * dependence.sum() + jnp.sqrt(state.weight) * _COMPRESSION * breadth
-    loss = usable.any() * loss + jnp.where(tracked, 0.0, jnp.nan)
+    masks = jnp.stack([leak.sides(each, state.weights.shape[1]) for each in columns])
+    known = jnp.stack([attributes.known(each) for each in columns])
+    dependence, present = jax.vmap(_dependence, (None, 0, 0))(grams, masks, known)
+    weight = jnp.max(state.weights, where=present, initial=0)
+    loss = jnp.vdot(state.weights, dependence) + jnp.sqrt(weight) * breadth
 
-    evidence = leak.add_batch(state.evidence, gram, columns, rows, _DECAY)
-    weight = state.weight * jnp.exp(rate * (leak.worst_auc(evidence) - max_leak))
-    loss += jnp.where(jnp.isnan(weight), jnp.nan, 0.0)
-    usable = usable.any() & jnp.isfinite(loss)
-    after = AdaptiveState(jnp.clip(weight, *_WEIGHT_RANGE), evidence)
+    evidence = leak.add_batch(state.evidence, jax.lax.stop_gradient(grams).mean(0), masks, known)
+    weights = state.weights * jnp.exp(present * rate * leak.excess(evidence, max_leak))
+    loss += jnp.where(tracked & ~jnp.isnan(weights).any(), 0.0, jnp.nan)
+    usable = present.any() & jnp.isfinite(loss)
+    after = AdaptiveState(jnp.clip(weights, *_WEIGHT_RANGE), evidence)
     after = jax.tree.map(lambda new, old: jnp.where(usable, new, old), after, state)
-    return loss, after, AdaptiveInfo(leak.worst_auc(after.evidence), state.weight, usable)
+    return loss, after, AdaptiveInfo(leak.worst_auc(after.evidence), weight, usable)
 
 
 def _whiten(features: jax.Array, rows: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -139,13 +140,16 @@ def _whiten(features: jax.Array, rows: jax.Array) -> tuple[jax.Array, jax.Array]
     return normalise(white, rows), jnp.maximum(roots.sum() - 1, 0)
 
 
-def _dependence(grams: jax.Array, split: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """The sum of MMD² / scale over (L, N, N) `grams`, and whether each side has two rows."""
-    rows, side = split >= 0, (split == 1).astype(grams.dtype)
-    n, size = rows.sum(dtype=grams.dtype), side.sum()
-    usable = jnp.minimum(size, n - size) >= 2
+def _dependence(grams: jax.Array, masks: jax.Array, rows: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """For each of the (N, G) splits: 2pq · MMD² / scale, and whether each side has two rows.
+
+    It is summed over the (L, N, N) `grams`. The shares p and q give each split the same noise.
+    """
+    masks = masks.astype(grams.dtype)
+    n, size = rows.sum(dtype=grams.dtype), masks.sum(0)
+    present = jnp.minimum(size, n - size) >= 2
     k = jax.vmap(attributes.u_centred, (0, None))(grams, rows)
-    pairs = jnp.maximum(size * (size - 1) * (n - size) * (n - size - 1), 1)
-    mmd2 = (k * jnp.outer(side, side)).sum((1, 2)) * (n - 1) * (n - 2) / pairs
     scale = jnp.sqrt(jnp.square(k).sum((1, 2)) / jnp.maximum(n * (n - 3), 1) + 1e-8)
-    return usable * (mmd2 / scale).sum(), usable
+    k = (k / scale[:, None, None]).sum(0)
+    forms = (masks * jnp.matmul(k, masks, precision="highest")).sum(0)
+    return present * 2 * forms / jnp.maximum((size - 1) * (n - size - 1), 1), present

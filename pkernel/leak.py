@@ -16,6 +16,7 @@ from jax.typing import ArrayLike
 from pkernel import attributes, checks
 
 _RIDGE = 3.0
+_DECAY = 0.98
 _CUTS = (0.25, 0.5, 0.75)
 
 
@@ -46,26 +47,47 @@ def can_track(evidence: Evidence, columns: list[Any]) -> jax.Array:
     return fits
 
 
-def add_batch(
-    past: Evidence, gram: jax.Array, columns: list[jax.Array], rows: jax.Array, decay: ArrayLike
-) -> Evidence:
-    """The evidence after a batch, given its (N, N) kernel matrix and the mask of its `rows`."""
-    smoother, count = _smoother(gram, rows), past.signal.shape[1]
-    each = [_evidence(smoother, _sides(c, count), attributes.known(c)) for c in columns]
-    batch = jax.tree.map(lambda *leaves: jnp.stack(leaves), *each)
-    decays = Evidence(*map(jnp.asarray, (decay, decay, jnp.square(decay), decay)))
-    return jax.tree.map(lambda rate, old, new: rate * old + new, decays, past, batch)
+def sides(attribute: jax.Array, count: int) -> jax.Array:
+    """(N, count) masks: of each group, or of the values up to each of the batch's quartiles."""
+    if not attributes.is_continuous(attribute):
+        return attribute[:, None] == jnp.arange(count)
+    cuts = jnp.nanquantile(attribute, jnp.array(_CUTS), method="lower")
+    return jnp.pad(attribute[:, None] <= cuts, ((0, 0), (0, count - len(_CUTS))))
+
+
+def add_batch(past: Evidence, gram: jax.Array, masks: jax.Array, known: jax.Array) -> Evidence:
+    """The evidence after a batch: its (N, N) kernel matrix, (A, N, G) `sides` and (A, N) rows."""
+    batch = jax.vmap(_evidence, (None, 0, 0))(_smoother(gram, known.any(0)), masks, known)
+    decays = _DECAY, _DECAY, _DECAY**2, _DECAY
+    return Evidence(*(d * old + new for d, old, new in zip(decays, past, batch, strict=True)))
 
 
 def worst_auc(evidence: Evidence) -> jax.Array:
     """Of the split that leaks most, or 0.5 before any has been seen."""
+    chi2, _, pq = _estimates(evidence, caution=2)  # The largest of several is too high.
+    separation = jnp.maximum(chi2, 0) / jnp.maximum(1 - pq * chi2, 1e-3)
+    return norm.cdf(jnp.sqrt(separation.max() / 2))
+
+
+def excess(evidence: Evidence, auc: ArrayLike) -> jax.Array:
+    """(A, G) How far each split's χ² is above what `auc` allows, as a share of that, up to ±3.
+
+    It is linear in the estimate, so noise averages out. The noisier a split, the less it counts.
+    """
+    chi2, error, pq = _estimates(evidence, caution=1)
+    separation = 2 * jnp.square(norm.ppf(auc))
+    allowed = separation / (1 + pq * separation)
+    return jnp.clip((chi2 - allowed) / (allowed + error), -3, 3)
+
+
+def _estimates(evidence: Evidence, caution: float) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """Each split's χ², its standard error and pq. All are 0 for one that was never seen."""
     weight = jnp.maximum(evidence.weight, 1e-12)
     error = jnp.sqrt(evidence.noise) / weight
-    # The largest of many noisy estimates is too high, and a rare group's would always win.
+    # A rare group must stand out from its extra noise, or it would always seem to leak most.
     least = jnp.min(error, where=evidence.weight > 0, initial=jnp.inf)
-    chi2 = jnp.maximum(evidence.signal / weight - 2 * jnp.maximum(error - least, 0), 0)
-    separation = chi2 / jnp.maximum(1 - chi2 * evidence.balance / weight, 1e-3)
-    return norm.cdf(jnp.sqrt(separation.max() / 2))
+    chi2 = evidence.signal / weight - caution * jnp.maximum(error - least, 0)
+    return chi2, error, evidence.balance / weight
 
 
 def _smoother(gram: jax.Array, rows: jax.Array) -> jax.Array:
@@ -76,19 +98,11 @@ def _smoother(gram: jax.Array, rows: jax.Array) -> jax.Array:
     return eye - inverse / jnp.diag(inverse)[:, None]
 
 
-def _sides(attribute: jax.Array, count: int) -> jax.Array:
-    """(N, count) masks: of each group, or of the values up to each quartile."""
-    if not attributes.is_continuous(attribute):
-        return attribute[:, None] == jnp.arange(count)
-    cuts = jnp.nanquantile(attribute, jnp.array(_CUTS), method="lower")
-    return jnp.pad(attribute[:, None] <= cuts, ((0, 0), (0, count - len(_CUTS))))
-
-
-def _evidence(smoother: jax.Array, sides: jax.Array, rows: jax.Array) -> Evidence:
-    n, size = rows.sum(dtype=smoother.dtype), sides.sum(0, dtype=smoother.dtype)
+def _evidence(smoother: jax.Array, masks: jax.Array, rows: jax.Array) -> Evidence:
+    n, size = rows.sum(dtype=smoother.dtype), masks.sum(0, dtype=smoother.dtype)
     # U-centred, so that the signal's mean over shuffles of the attribute is exactly 0.
     k = attributes.u_centred((smoother + smoother.T) / 2, rows)
     pq = size * (n - size) / jnp.maximum(n, 1) ** 2
     pairs = size * (size - 1) * (n - size) * (n - size - 1) / jnp.maximum(n - 1, 1) ** 4  # (pq)².
-    signal = (sides * jnp.matmul(k, sides.astype(k.dtype), precision="highest")).sum(0)
+    signal = (masks * jnp.matmul(k, masks.astype(k.dtype), precision="highest")).sum(0)
     return Evidence(signal, n * pairs, 2 * jnp.square(k).sum() * pairs, n * pairs * pq)

@@ -106,7 +106,7 @@ def power_penalty(
 
 def penalty_batch(
     features: ArrayLike, groups: Attributes
-) -> tuple[jax.Array, list[jax.Array], jax.Array]:
+) -> tuple[jax.Array, list[Any], jax.Array]:
     """The checked features, a vector for each attribute, and the mask of rows that have any."""
     given = checks.array(features)
     chex.assert_rank(given, 2, custom_message="features must have shape (N, d).")
@@ -114,7 +114,7 @@ def penalty_batch(
     _require_rows(len(given))
     rows = functools.reduce(operator.or_, map(attributes.known, columns))
     features = checks.finite_floats("features", _centred(given, rows))
-    return features, [jnp.asarray(each) for each in columns], jnp.asarray(rows)
+    return features, columns, jnp.asarray(rows)
 
 
 def batch_groups(name: str, groups: ArrayLike, batch: jax.Array) -> jax.Array:
@@ -141,13 +141,11 @@ def _require_rows(count: int) -> None:
         raise ValueError(f"Too few samples: a batch needs 8 rows, not {count}. Pad with -1.")
 
 
-def _splits(
-    squares: jax.Array, columns: list[jax.Array], lengthscales: tuple[float, ...]
-) -> jax.Array:
+def _splits(squares: jax.Array, columns: list[Any], lengthscales: tuple[float, ...]) -> jax.Array:
     """(A, N) codes: each attribute's clearest split, as all the lengthscales see it together."""
     squares = jax.lax.stop_gradient(squares)
     gram = jnp.stack([jnp.exp(-0.5 * squares / each**2) for each in lengthscales]).sum(0)
-    return jnp.stack([attributes.clearest_split(gram, each) for each in columns])
+    return jnp.stack([attributes.clearest_split(gram, jnp.asarray(each)) for each in columns])
 
 
 def _for_each(state: VarianceAverage, count: int) -> VarianceAverage:

@@ -4,10 +4,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
 import pkernel
+from pkernel import attributes
 
 KEY = jax.random.key(0)
 FEATURES = jax.random.normal(KEY, (64, 4))
@@ -80,8 +82,9 @@ def test_bfloat16_features():
 
 def test_a_nan_shows_in_the_loss_and_spares_the_state():
     features, groups = leaky(32)
-    value, _, state, _ = penalty(features.at[0, 0].set(jnp.nan), groups, pkernel.init_penalty())
+    value, _, state, info = penalty(features.at[0, 0].set(jnp.nan), groups, pkernel.init_penalty())
     assert np.isnan(value)
+    assert not info.usable
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(state))
 
 
@@ -101,6 +104,29 @@ def test_of_several_groups_the_one_that_differs_is_tested_against_the_rest(codes
     assert info.usable
     assert value == pytest.approx(float(expected), rel=1e-5)
     np.testing.assert_allclose(gradient, slope, atol=1e-6)
+
+
+def test_several_attributes_add_up_and_a_continuous_one_is_cut_where_it_shows():
+    features, groups = leaky(20)
+    age = np.random.default_rng(0).uniform(20, 80, 64)
+    features = features.at[:, 0].add(20 * (age > 60))
+    age[:5] = np.nan
+    old = np.where(np.isnan(age), -1, age > 60)
+    several = {"age": age, "blank": np.full(64, -1), "sex": groups}
+    start = pkernel.init_penalty(num_attributes=3)
+    value, state, info = jax.jit(pkernel.power_penalty)(KEY, features, several, start, 64)
+    assert jax.tree.map(jnp.shape, state) == jax.tree.map(jnp.shape, start)
+    sex = penalty(features, groups, pkernel.init_penalty())
+    cut = penalty(features, old, pkernel.init_penalty())
+    assert value == pytest.approx(float(sex[0] + cut[0]), rel=0.02)
+    assert info.mmd2 == pytest.approx(float(cut[3].mmd2), rel=0.05)
+    np.testing.assert_allclose(state.weight[:, 0], [0.1, 0, 0.1], rtol=1e-5)
+
+
+def test_the_forms_of_several_attributes_agree():
+    a, b = np.arange(8) % 2, np.arange(8) % 3
+    for groups in (np.c_[a, b], (a, b), {"b": b, "a": a}, pd.DataFrame({"a": a, "b": b})):
+        np.testing.assert_array_equal(attributes.columns(groups, 8), [a, b])
 
 
 def draw(key, n):
