@@ -1,6 +1,6 @@
 """Train a classifier with a penalty on its 8-wide layer, and attack that layer on unseen rows.
 
-    python benchmarks/penalty.py FOLDER [--cases adult acs …]    FOLDER/{adult,acs}/{train,test}.csv.gz
+    python benchmarks/penalty.py FOLDER    FOLDER/{adult,acs}/{train,test}.csv.gz
 
 `--validate` scores on a third of the training rows, for tuning. `--weight` takes `power_penalty`
 at that weight in place of `adaptive_penalty`. The attackers share no code with the penalty.

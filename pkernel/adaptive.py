@@ -115,9 +115,12 @@ def adaptive_penalty(
     weight = jnp.max(state.weights, where=present, initial=0)
     loss = jnp.vdot(state.weights, dependence) + jnp.sqrt(weight) * breadth
 
-    evidence = leak.add_batch(state.evidence, jax.lax.stop_gradient(grams).mean(0), masks, known)
+    points, gram = jax.lax.stop_gradient((white, grams.mean(0)))
+    evidence = leak.add_batch(state.evidence, points, gram, masks, known)
     weights = state.weights * jnp.exp(present * rate * leak.excess(evidence, max_leak))
-    loss += jnp.where(tracked & ~jnp.isnan(weights).any(), 0.0, jnp.nan)
+    loss += jnp.where(
+        tracked & jnp.greater(max_leak, 0.5) & ~jnp.isnan(weights).any(), 0.0, jnp.nan
+    )
     usable = present.any() & jnp.isfinite(loss)
     after = AdaptiveState(jnp.clip(weights, *_WEIGHT_RANGE), evidence)
     after = jax.tree.map(lambda new, old: jnp.where(usable, new, old), after, state)

@@ -55,9 +55,18 @@ def sides(attribute: jax.Array, count: int) -> jax.Array:
     return jnp.pad(attribute[:, None] <= cuts, ((0, 0), (0, count - len(_CUTS))))
 
 
-def add_batch(past: Evidence, gram: jax.Array, masks: jax.Array, known: jax.Array) -> Evidence:
-    """The evidence after a batch: its (N, N) kernel matrix, (A, N, G) `sides` and (A, N) rows."""
-    batch = jax.vmap(_evidence, (None, 0, 0))(_smoother(gram, known.any(0)), masks, known)
+def add_batch(
+    past: Evidence, points: jax.Array, gram: jax.Array, masks: jax.Array, known: jax.Array
+) -> Evidence:
+    """The evidence after a batch: its centred points, their kernel matrix, `sides` and rows.
+
+    The shapes are (N, d), (N, N), (A, N, G) and (A, N).
+    """
+    smoother = _smoother(gram, known.any(0))
+    # The ridge shrinks every prediction. How much shows in those of the points' own columns.
+    kept = jnp.vdot(points, jnp.matmul(smoother, points, precision="highest"))
+    gain = jnp.clip(kept / jnp.maximum(jnp.vdot(points, points), 1e-12), 0.25, 1)
+    batch = jax.vmap(_evidence, (None, 0, 0))(smoother / gain, masks, known)
     decays = _DECAY, _DECAY, _DECAY**2, _DECAY
     return Evidence(*(d * old + new for d, old, new in zip(decays, past, batch, strict=True)))
 

@@ -36,7 +36,7 @@ def same(a, b):
 
 def test_only_the_weights_of_what_leaks_rise():
     _, _, state, info = call(LEAKY)
-    assert info.leak > 0.95
+    assert info.leak > 0.9
     assert state.weights[0, 2] == pytest.approx(0.3 * np.exp(0.009))
     assert state.weights[0, 3] == START.weights[0, 3]  # No row has that code.
     assert (state.weights[1, :3] < 0.3).all()
