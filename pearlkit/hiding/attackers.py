@@ -20,6 +20,7 @@ from pearlkit.hiding.predictor import Labelled
 
 _MOST_ROWS = 12_000
 _FEW_VALUES = 256
+_FEW_ROWS = 30
 _UNKNOWN = Estimate(0.5, 0.0, 1.0)
 
 
@@ -43,7 +44,7 @@ def attack(
         return results
     lookups = looked_up(known, unknown)[unknown.sides[:, family[0]] >= 0]
     for i in scored:
-        results[i] = {"lookup": auc_of(groups_test == i, lookups[:, family[i]])}
+        results[i] = {"lookup": _auc(groups_test == i, lookups[:, family[i]])}
     x, groups = _sample(x, groups, seed)
     if len(np.unique(x_test[:, 0])) > _FEW_VALUES or x_test.shape[1] > _FEW_VALUES:
         x_test, groups_test = _sample(x_test, groups_test, seed)
@@ -61,7 +62,7 @@ def attack(
             probabilities = model.fit(x, groups).predict_proba(x_test)
         for i in scored:
             own = probabilities[copies, np.searchsorted(model.classes_, i)]
-            results[i][name] = auc_of(groups_test == i, own)
+            results[i][name] = _auc(groups_test == i, own)
     return results
 
 
@@ -74,6 +75,14 @@ def looked_up(known: Labelled, unknown: Labelled) -> np.ndarray:
     np.add.at(counted, seen, known.sides >= 0)
     share = inside.sum(0) / np.maximum(counted.sum(0), 1)
     return ((inside + share) / (counted + 1))[asked]
+
+
+def _auc(positive: np.ndarray, scores: np.ndarray) -> Estimate:
+    """A handful of rows may all score alike by chance, so they get at least chance's margin."""
+    auc, rows = auc_of(positive, scores), min(positive.sum(), (~positive).sum())
+    margin = 1.96 / (12 * rows) ** 0.5 if rows < _FEW_ROWS else 0.0
+    low, high = min(auc.low, max(auc.value - margin, 0)), max(auc.high, min(auc.value + margin, 1))
+    return Estimate(auc.value, float(low), float(high))
 
 
 def _task(part: Labelled, family: list[int]) -> tuple[np.ndarray, np.ndarray]:

@@ -72,7 +72,7 @@ def _of_eraser(eraser: Eraser, problem: Problem, fresh: Labelled, seed: int) -> 
     pair, target = (features[0], features[-1]), None
     kept = kept_of(blocks_of(eraser.inputs.axes, train.x), (train.x, fresh.x), pair, seed)
     if problem.target is not None:
-        beliefs = log_beliefs(eraser.predictor, eraser.variables, fresh.x)
+        beliefs = eraser.beliefs(fresh.x)
         scores = target_kept(len(eraser.classes), (train.target, fresh.target), pair)
         target = Target(problem.target.name, scores, target_scores(fresh.target, beliefs.target))
     return Findings(target, kept, _leaks(features, problem, fresh, seed))

@@ -16,6 +16,7 @@ from pkernel import erasure
 _CHUNK = 1024
 _ALIKE = 64  # Inputs that agree to one part in this many are the same row, with the same noise.
 _DIGITS = 2
+FOLDS = 3
 
 
 class Start(NamedTuple):
@@ -32,6 +33,7 @@ class Eraser:
 
     Attributes:
         classes: Of the target. With no target there is one.
+        variables: Of each fold's predictor.
         signs: (comparisons, 3): a number for each side, with a mean of 0 over the training rows.
         secret: Keys the noise. Without it, whoever guessed a row could confirm the guess.
         codebook: (count, width). If there are any, a row's features are the nearest of these.
@@ -39,7 +41,7 @@ class Eraser:
 
     inputs: TableInputs
     classes: tuple[str, ...]
-    variables: Variables
+    variables: list[Variables]
     signs: np.ndarray
     coordinates: Coordinates
     secret: bytes
@@ -59,9 +61,13 @@ class Eraser:
         return self.features(self.start(self.inputs.encode(data)))
 
     def start(self, x: np.ndarray) -> Start:
-        beliefs = log_beliefs(self.predictor, self.variables, x)
+        seeds = seeds_of(x, self.secret)
+        beliefs = fold_beliefs(self.predictor, self.variables, x, seeds)
         points = self.coordinates.of(x, beliefs.target)
-        return Start(_seeds(x, self.secret), points, expected_signs(beliefs, self.signs))
+        return Start(seeds, points, expected_signs(beliefs, self.signs))
+
+    def beliefs(self, x: np.ndarray) -> Beliefs:
+        return fold_beliefs(self.predictor, self.variables, x, seeds_of(x, self.secret))
 
     def features(self, start: Start) -> np.ndarray:
         """In chunks of one shape, so that a row's result does not depend on the rows beside it."""
@@ -81,6 +87,24 @@ class Eraser:
         return self.codebook[nearness.argmax(1)]
 
 
+def folds_of(seeds: np.ndarray) -> np.ndarray:
+    return seeds[:, 0] % FOLDS
+
+
+def fold_beliefs(
+    predictor: Predictor, variables: list[Variables], x: np.ndarray, seeds: np.ndarray
+) -> Beliefs:
+    """Each row's, from the predictor that was trained without its fold.
+
+    A predictor is too sure of its own training rows. A flow could then suit those or new rows, but
+    not both, and users encode both.
+    """
+    folds = folds_of(seeds)
+    parts = (log_beliefs(predictor, own, x[folds == i]) for i, own in enumerate(variables))
+    places = np.argsort(np.argsort(folds, kind="stable"))
+    return Beliefs(*(np.concatenate(each)[places] for each in zip(*parts, strict=True)))
+
+
 def signs_of(sides: np.ndarray) -> np.ndarray:
     """For the sides −1, 0 and 1: no number outside the stratum, and a mean of 0 inside."""
     share = (sides == 1).sum(0) / (sides >= 0).sum(0)
@@ -96,7 +120,7 @@ def secret_of(x: np.ndarray, seed: int) -> bytes:
     return hashlib.blake2b(np.ascontiguousarray(x), key=str(seed).encode(), digest_size=32).digest()
 
 
-def _seeds(x: np.ndarray, secret: bytes) -> np.ndarray:
+def seeds_of(x: np.ndarray, secret: bytes) -> np.ndarray:
     rows = np.rint(x * _ALIKE).astype("<i2", order="C")
     digests = (hashlib.blake2b(row, key=secret, digest_size=8).digest() for row in rows)
     return np.frombuffer(b"".join(digests), "<u4").reshape(-1, 2)

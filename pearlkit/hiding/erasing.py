@@ -15,10 +15,19 @@ from sklearn.preprocessing import StandardScaler
 
 from pearlkit.hiding.attackers import looked_up
 from pearlkit.hiding.coordinates import blocks_of, learn_coordinates
-from pearlkit.hiding.eraser import Eraser, expected_signs, secret_of, signs_of
+from pearlkit.hiding.eraser import (
+    FOLDS,
+    Eraser,
+    expected_signs,
+    fold_beliefs,
+    folds_of,
+    secret_of,
+    seeds_of,
+    signs_of,
+)
 from pearlkit.hiding.inputs import TableInputs
 from pearlkit.hiding.kept import kept_of, predicted, small_network, target_kept
-from pearlkit.hiding.predictor import Labelled, Predictor, fit_predictor, log_beliefs
+from pearlkit.hiding.predictor import Labelled, Predictor, Variables, fit_predictor
 from pearlkit.hiding.problem import Options, Problem
 from pearlkit.hiding.tradeoff import Point, null_error
 from pearlkit.terminal import track
@@ -37,23 +46,25 @@ def trade_off(problem: Problem, options: Options) -> tuple[list[Point], list[dic
     assert isinstance(inputs, TableInputs)
     keys = jax.random.split(jax.random.key(options.seed))
     predictor = Predictor(len(classes), train.sides.shape[1])
-    variables, log = fit_predictor(keys[0], predictor, train, problem.validation)
-    beliefs, signs = log_beliefs(predictor, variables, train.x), signs_of(train.sides)
+    secret = secret_of(train.x, options.seed)
+    seeds = seeds_of(train.x, secret)
+    variables, log = _fit_predictors(keys[0], predictor, problem, folds_of(seeds))
+    beliefs, signs = fold_beliefs(predictor, variables, train.x, seeds), signs_of(train.sides)
     blocks = blocks_of(inputs.axes, train.x)
     coordinates, noise = learn_coordinates(blocks, train.x, beliefs.target, options.features)
     points = coordinates.of(train.x, beliefs.target)
     observed = np.take_along_axis(signs.T, train.sides + 1, 0)
     flow = erasure.fit(keys[1], points, expected_signs(beliefs, signs), observed, noise=noise)
-    secret = secret_of(train.x, options.seed)
     whole = Eraser(inputs, classes, variables, signs, coordinates, secret, flow, points[:0])
 
     both = zip((train, problem.validation), _MOST_ROWS, strict=True)
     parts = [Labelled(*(array[:most] for array in part)) for part, most in both]
     starts = [whole.start(part.x) for part in parts]
-    chances = np.exp(log_beliefs(predictor, variables, parts[1].x).sides)
+    chances = np.exp(whole.beliefs(parts[1].x).sides)
     # A repeated row repeats its features, whatever the noise, so it can be looked up.
-    seeds = whole.start(train.x).seeds, starts[1].seeds
-    repeats = _shown(looked_up(train._replace(x=seeds[0]), parts[1]._replace(x=seeds[1])), parts[1])
+    repeats = _shown(
+        looked_up(train._replace(x=seeds), parts[1]._replace(x=starts[1].seeds)), parts[1]
+    )
 
     def point(eraser: Eraser) -> Point:
         features = eraser.features(starts[0]), eraser.features(starts[1])
@@ -80,6 +91,19 @@ def stricter(points: list[Point], failed: Point) -> Point:
     """The blindest eraser after the one that failed, or else the last one, which says nothing."""
     later = points[[point is failed for point in points].index(True) + 1 : -1]
     return min(later, key=lambda point: point.leak, default=points[-1])
+
+
+def _fit_predictors(
+    key: jax.Array, predictor: Predictor, problem: Problem, folds: np.ndarray
+) -> tuple[list[Variables], list[dict[str, float]]]:
+    """One without each fold, and the first one's log. All get as many rows, to compile once."""
+    size, fitted = len(folds) * (FOLDS - 1) // FOLDS, []
+    for i, own in enumerate(jax.random.split(key, FOLDS)):
+        others = np.flatnonzero(folds != i)
+        rows = np.resize(others if len(others) else np.arange(size), size)
+        some = Labelled(*(array[rows] for array in problem.train))
+        fitted.append(fit_predictor(own, predictor, some, problem.validation))
+    return [variables for variables, _ in fitted], fitted[0][1]
 
 
 def _ladder(whole: Eraser, features: np.ndarray, rows_repeat: bool, seed: int) -> Iterator[Eraser]:

@@ -12,7 +12,7 @@ from pearlkit.errors import UserError
 from pearlkit.hiding.clusters import Evidence
 from pearlkit.hiding.coordinates import Coordinates
 from pearlkit.hiding.encoder import Clusters, Encoder
-from pearlkit.hiding.eraser import Eraser
+from pearlkit.hiding.eraser import FOLDS, Eraser
 from pearlkit.hiding.inputs import TableInputs, inputs_from_json
 from pearlkit.store import formats
 from pearlkit.store.folders import claim
@@ -81,12 +81,13 @@ def _read_encoder(path: Path) -> Encoder | Eraser:
             )
             signs, secret, codebook = map(arrays.pop, ("signs", "secret", "codebook"))
             rest = signs, coordinates, secret.tobytes(), _pop_flow(arrays), codebook
-            encoder = Eraser(inputs, classes, {}, *rest)
+            encoder = Eraser(inputs, classes, [], *rest)
         else:
             clusters = Clusters(arrays.pop("weights"), arrays.pop("chances"))
             encoder = Encoder(inputs, classes, {}, Evidence(arrays.pop("contrasts")), clusters)
     example = np.zeros((1, *inputs.shape), np.float32)
     form = jax.eval_shape(encoder.predictor.init, jax.random.key(0), example)
+    form = [form] * FOLDS if isinstance(encoder, Eraser) else form
     return dataclasses.replace(encoder, variables=formats.unflatten(path, arrays, form))
 
 
