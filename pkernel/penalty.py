@@ -92,11 +92,11 @@ def power_penalty(
     squares = squared_distances(features, features)
     state = init_penalty(objective, len(columns)) if state is None else state
     splits = _splits(squares, columns, objective.lengthscales)
-    estimates, averages, usable = jax.vmap(
-        lambda split, average: track_power(
-            key, squares, split, objective.lengthscales, average, m, decay
-        )
-    )(splits, _for_each(state, len(columns)))
+    # In turn, since batching the attributes as well as the lengthscales is several times slower.
+    estimates, averages, usable = jax.lax.map(
+        lambda own: track_power(key, squares, own[0], objective.lengthscales, own[1], m, decay),
+        (splits, _for_each(state, len(columns))),
+    )
     loss = jnp.sum(usable * jax.vmap(objective.hide)(estimates))
     loss += jnp.where(jnp.array([*map(attributes.is_valid, columns)]).all(), 0.0, jnp.nan)
     power, mmd2 = ((usable[:, None] * each).ravel() for each in (estimates.power, estimates.mmd2))

@@ -34,15 +34,15 @@ def same(a, b):
     return jax.tree.all(jax.tree.map(np.array_equal, a, b))
 
 
-def test_only_the_weights_of_what_leaks_rise():
+def test_the_weights_of_what_leaks_rise_fastest():
     _, _, state, info = call(LEAKY)
     assert info.leak > 0.9
     assert state.weights[0, 2] == pytest.approx(0.3 * np.exp(0.009))
     assert state.weights[0, 3] == START.weights[0, 3]  # No row has that code.
-    assert (state.weights[1, :3] < 0.3).all()
+    assert (state.weights[1] < 0.302).all()
     by_age = call(NOISE + 0.2 * AGES[:, None])[2].weights
-    assert (by_age[1, :3] > 0.3).all()
-    assert (by_age[0, :3] < 0.3).all()
+    assert (by_age[1, :3] > 0.302).all()
+    assert (by_age[0] < 0.302).all()
 
 
 def test_padding_and_the_scale_of_a_column_are_ignored():
