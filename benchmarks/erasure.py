@@ -8,17 +8,16 @@ python benchmarks/erasure.py million            the memory that `transform` take
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from commands import command
 from hiding import leak, one_hot, read
 from hiding_rivals import leace
 from shapes_embeddings import embedded
@@ -31,16 +30,6 @@ from pearlkit.reports.figures import BLUE, GREY, figure
 
 TABLES = {"adult": ("income", "sex"), "acs": ("OWN_RENT", "RAC1P")}  # Left out, and hidden.
 Result = dict[str, Any]
-
-
-def command(*words: object) -> Result:
-    """The seconds and the peak memory of a run."""
-    start, line = time.perf_counter(), [sys.executable, "-m", "pearlkit", *map(str, words)]
-    process = subprocess.Popen(line, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{line} failed.")
-    return {"seconds": round(time.perf_counter() - start), "megabytes": usage.ru_maxrss // 1024}
 
 
 def scored(shared: Path, name: str, features: Sequence[np.ndarray], work: Path) -> Result:

@@ -4,8 +4,10 @@ import dataclasses
 import functools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,3 +63,37 @@ def count(marginals: Sequence[Marginal], rows: np.ndarray) -> list[np.ndarray]:
         return counts[(slice(-1),) * len(shape)]
 
     return [table(marginal) for marginal in marginals]
+
+
+class Clipped(NamedTuple):
+    """A marginal of rows, in which each person's own table is scaled down to a norm of `bound`.
+
+    Rows that spread over many counts have a norm far below their number, so this keeps much more
+    of a long history than a cap on its rows would, for the same noise.
+
+    Attributes:
+        marginal: What is counted.
+        bound: The greatest Euclidean norm of one person's counts.
+    """
+
+    marginal: Marginal
+    bound: float
+
+    @property
+    def name(self) -> str:
+        """Its entry in the journal."""
+        return self.marginal.name
+
+
+def counts_by_person(
+    marginal: Marginal, rows: np.ndarray, person: np.ndarray
+) -> scipy.sparse.csr_array:
+    """(people, the marginal's counts in a line) int64, from (n, d) codes and each row's person."""
+    places, known = np.zeros(len(rows), np.int64), np.ones(len(rows), bool)
+    for column, groups, size in zip(marginal.columns, marginal.groups, marginal.shape, strict=True):
+        codes = rows[:, column]
+        known &= (codes >= 0) & (codes < len(groups))
+        places = places * size + np.array(groups).take(codes, mode="clip")
+    shape = int(person.max(initial=0)) + 1, math.prod(marginal.shape)
+    entries = np.ones(known.sum(), np.int64), (person[known], places[known])
+    return scipy.sparse.coo_array(entries, shape).tocsr()

@@ -19,11 +19,11 @@ from typing import Any, Literal
 import numpy as np
 from scipy import special
 
-from pearl.marginals import Marginal
+from pearl.marginals import Clipped, Marginal
 from pearl.privacy import accounting, processes
 from pearl.privacy.journal import Entry, Journal
 from pearl.privacy.noise import ExactNoise, Noise, discrete_scale
-from pearl.privacy.sums import GRID, Tally, grid_sum
+from pearl.privacy.sums import GRID, Tally, clipped_sum, grid_sum
 from pearl.queries import Measurement, Query
 from pearl.sharding import own_devices
 
@@ -91,13 +91,14 @@ class Curator:
         self._records = 1  # The most that one person has. `_changes` counts them in.
         self._noise = ExactNoise() if noise is None else noise
         self._asked: set[str] = set()
+        self._prefix, self._part = "", 1.0
         self._check_room("The journal", mu=0.0, delta=0.0)
 
     @property
     def left(self) -> float:
         """The share that this curator's queries have not used. A resumed run sees the same."""
-        asked = (entry.mu for entry in self._journal.entries() if entry.name in self._asked)
-        return max(1 - (accounting.compose(asked) / self._mu) ** 2, 0.0)
+        asked = (entry.mu for entry in self._entries() if entry.name in self._asked)
+        return max(1 - (accounting.compose(asked) / self._cost(1)) ** 2, 0.0)
 
     @property
     def delta_left(self) -> float:
@@ -112,7 +113,7 @@ class Curator:
             name: The query's.
         """
         ahead = {entry.name for entry in self._journal.entries()} - self._asked
-        return bool(ahead) and name not in ahead
+        return bool(ahead) and self._prefix + name not in ahead
 
     def sigma(self, share: float) -> float:
         """The noise that this share would put on a count.
@@ -144,13 +145,29 @@ class Curator:
         view._tally = Tally(view._batches)
         return view
 
-    def measure(self, query: Query | Marginal, share: float) -> Measurement:
+    def part(self, prefix: str, share: float) -> "Curator":
+        """This curator, for a task that takes `share` of its budget as its own whole.
+
+        It only renames queries and scales their shares. All are still booked against one limit.
+
+        Args:
+            prefix: Put before the names of the part's queries. No other part's may start with it.
+            share: In (0, 1].
+        """
+        self._cost(share)
+        part = copy.copy(self)
+        part._prefix, part._part = self._prefix + prefix, self._part * share
+        return part
+
+    def measure(self, query: Query | Marginal | Clipped, share: float) -> Measurement:
         """The query's sum over all records, each clipped to the query's bound, plus noise.
 
         A record moves the integer sum by at most GRID, and `discrete_scale` makes that cost μ.
 
         Args:
-            query: A `Query`, or a `Marginal` if the batches are (n, d) integer codes.
+            query: A `Query`, or a `Marginal` if the batches are (n, d) integer codes. For
+                a `Clipped` one, each batch is such codes and their rows' people, as numbers from 0
+                up. A record is then a person, all of whose rows must be in one batch.
             share: Its part of the whole budget, in (0, 1].
         """
         mu, step = self._cost(share), _step(query)
@@ -159,6 +176,8 @@ class Curator:
         def answer() -> tuple[np.ndarray, tuple[str, ...]]:
             if isinstance(query, Marginal):
                 total = GRID * self._tally([query])[0]
+            elif isinstance(query, Clipped):
+                total = clipped_sum(query, self._batches())
             else:
                 total = grid_sum(query, self._batches())
             return self._noise.add_gaussian(query.name, total, scale) * step, ()
@@ -344,9 +363,12 @@ class Curator:
         depend on a fit, which may round differently on another machine.
         """
         with _BOOKING:
-            ahead = [entry for entry in self._journal.entries() if entry.name not in self._asked]
+            ahead = [entry for entry in self._entries() if entry.name not in self._asked]
             self._asked.update(entry.name for entry in ahead)
-        return ahead
+        return [entry._replace(name=entry.name.removeprefix(self._prefix)) for entry in ahead]
+
+    def _entries(self) -> list[Entry]:
+        return [entry for entry in self._journal.entries() if entry.name.startswith(self._prefix)]
 
     def _choose(self, name: str, scores: Callable[[], list[int]], share: float) -> int:
         """The exponential mechanism, for scores that a record moves by at most GRID either way."""
@@ -361,7 +383,7 @@ class Curator:
     def _cost(self, share: float) -> float:
         if not 0 < share <= 1:
             raise ValueError(f"A share of the budget must be in (0, 1], not {share}.")
-        return self._mu * math.sqrt(share)
+        return self._mu * math.sqrt(share * self._part)
 
     def _book(
         self,
@@ -373,7 +395,7 @@ class Curator:
         answer: Callable[[], tuple[np.ndarray, tuple[str, ...]]],
     ) -> Entry:
         """The only way to the rows: check the budget, answer, and record before returning."""
-        sensitivity = self._changes * float(bound)
+        name, sensitivity = self._prefix + name, self._changes * float(bound)
         terms = (name, kind, mu, delta, sensitivity, self._neighbours, self._noise.private)
         with _BOOKING:
             if name in self._asked:
@@ -427,7 +449,7 @@ def _keys(batch: Any) -> Iterable[str]:
     return map(str, batch.tolist() if hasattr(batch, "tolist") else batch)
 
 
-def _step(query: Query | Marginal) -> float:
+def _step(query: Query | Marginal | Clipped) -> float:
     """One step of the query's grid."""
     if not 0 < query.bound < math.inf:
         raise ValueError(f"Query {query.name!r} needs a positive, finite bound, not {query.bound}.")

@@ -14,7 +14,7 @@ import jax
 import numpy as np
 import scipy.sparse
 
-from pearl.marginals import Marginal, count
+from pearl.marginals import Clipped, Marginal, count, counts_by_person
 from pearl.queries import Outer, Query
 from pearl.sharding import on_each_device
 
@@ -51,6 +51,23 @@ def grid_sum(query: Query, batches: Iterable[Any]) -> np.ndarray:
         return (placement.tocsr() @ to_grid(np.asarray(vectors), query.bound)).astype(np.int64)
 
     return functools.reduce(np.add, itertools.starmap(block_sum, _blocks(batches)))
+
+
+def clipped_sum(query: Clipped, batches: Iterable[Any]) -> np.ndarray:
+    """The query's int64 table. One person more or less moves it by at most GRID.
+
+    Each batch is (n, d) codes and (n,) numbers of their people, and has all of those people's rows.
+    """
+    total = np.zeros(math.prod(query.marginal.shape), np.int64)
+    for rows, person in batches:
+        counts = counts_by_person(query.marginal, rows, person)
+        squares = counts.power(2).sum(1)
+        steps = (GRID / np.maximum(np.sqrt(squares), query.bound)).astype(np.int64)
+        # This exact test is all that the guarantee needs of the line above.
+        steps -= steps**2 * squares > GRID**2
+        steps[steps**2 * squares > GRID**2] = 0
+        total += steps @ counts
+    return total.reshape(query.marginal.shape)
 
 
 class Tally:

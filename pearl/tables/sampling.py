@@ -96,7 +96,7 @@ def complete(chain: Chain, given: Mapping[int, np.ndarray], rng: np.random.Gener
             {j: levels[j].reshape(-1, _TRIALS)[np.arange(len(part)), picks] for j in bases}
         )
     levels = {j: np.concatenate([part[j] for part in parts]) for j in bases}
-    return _values(chain, levels, rng, given)
+    return values_of(chain, levels, rng, given)
 
 
 def _draw(
@@ -161,25 +161,26 @@ def _valid_rows(
     valid: Callable[[Arrays], np.ndarray] | None,
     rng: np.random.Generator,
 ) -> Arrays:
-    arrays = _values(chain, levels, rng)
+    arrays = values_of(chain, levels, rng)
     if valid is None:
         return arrays
     wrong = np.flatnonzero(~valid(arrays))
     for _ in range(_REDRAWS):
         if len(wrong):
-            again = _values(chain, {j: own[wrong] for j, own in levels.items()}, rng)
+            again = values_of(chain, {j: own[wrong] for j, own in levels.items()}, rng)
             for array, new in zip(arrays, again, strict=True):
                 array[wrong] = new
             wrong = wrong[~valid(again)]
     return [np.delete(array, wrong) for array in arrays]
 
 
-def _values(
+def values_of(
     chain: Chain,
     levels: Levels,
     rng: np.random.Generator,
     given: Mapping[int, np.ndarray] | None = None,
 ) -> Arrays:
+    """All the columns of rows that have those levels, or that are `given`."""
     given = {j: np.asarray(own) for j, own in (given or {}).items()}
     indices = {j: _bins(chain.axes[j], own, rng) for j, own in levels.items()}
     indices |= {j: chain.axes[j].bins_of(own) for j, own in given.items()}
@@ -189,6 +190,11 @@ def _values(
         given[j] if j in given else _within(axis, indices[j], rng)
         for j, axis in enumerate(chain.axes)
     ]
+
+
+def within_levels(axis: Axis, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A category's index, or a number, from each of those levels."""
+    return _within(axis, _bins(axis, levels, rng), rng)
 
 
 def _within(axis: Axis, indices: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -4,8 +4,9 @@ import contextlib
 import dataclasses
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from pearl.privacy.curator import BudgetError, JournalError
 from pearlkit.errors import UserError
@@ -22,6 +23,7 @@ from pearlkit.store.journal import FileJournal
 from pearlkit.synthesis.asking import asking, from_the_start
 from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.holdout import Holdout
+from pearlkit.synthesis.linked.structure import table_names
 from pearlkit.synthesis.opening import Opened, Options, open_private
 from pearlkit.synthesis.publishing import CONFIG, publish, stage
 from pearlkit.synthesis.release import releasing
@@ -32,7 +34,7 @@ _OUR_LAYOUT = Layout(header_row=1, separator=",", totals="keep", quotes="multili
 
 
 def synthesize(
-    source: str,
+    source: str | Sequence[str],
     budget: Budget,
     out: Path,
     options: Options,
@@ -40,10 +42,10 @@ def synthesize(
     holdout: float | None = None,
     ledger_file: Path | None = None,
 ) -> Path:
-    """Write a release to `out`/public, and return its synthetic file.
+    """Write a release to `out`/public, and return its synthetic file, or itself for several.
 
     Args:
-        source: The path of the real data.
+        source: The path of the real data, or those of several tables, with the people's first.
         budget: What the release may spend.
         out: New, empty, or left unfinished by a run with the same settings.
         options: How the data is read, and what is public about it.
@@ -51,7 +53,9 @@ def synthesize(
         holdout: The share of the people who are set aside, to evaluate the release on.
         ledger_file: Where the release is booked first.
     """
-    require_outside(out, source)
+    paths = [source] if isinstance(source, str) else list(source)
+    for path in paths:
+        require_outside(out, path)
     usable = holdout is None or 0.001 <= holdout <= 0.99
     require(usable, "holdout", holdout, "a fraction, such as 0.2, from 0.001 to 0.99")
     with writing(out):
@@ -62,13 +66,16 @@ def synthesize(
     if ledger_file:
         ledger.check(ledger_file, charge)
     split = Holdout(holdout, secret) if holdout else None
-    opened = open_private(source, options, split)
+    data = paths[0] if len(paths) == 1 else dict(zip(table_names(paths), paths, strict=True))
+    opened = open_private(data, options, split)
     opened.size.check_limit(rows or 0)
     check_room(rows or 0, opened.size.row_bytes, out)
     config = {
         "run": run,
         "split": secret,
-        "data": fingerprint(source),
+        "data": fingerprint(data)
+        if isinstance(data, str)
+        else [[n, fingerprint(p)] for n, p in data.items()],
         "ledger": ledger_file and str(ledger_file.resolve()),
         "holdout": holdout,
         **options.to_json(),
@@ -110,10 +117,15 @@ def _evaluate(folder: Path, path: Path, opened: Opened, options: Options) -> Non
     from pearlkit.api.evaluate import evaluate  # Slow to import.
 
     name, (real, held_out) = str(path), opened.parts
-    made = open_images(name) if is_image_source(name) else open_table(path, layout=_OUR_LAYOUT)
+    made: Any
+    if isinstance(real, dict):
+        made = {own: open_table(path / f"{own}.csv", layout=_OUR_LAYOUT) for own in real}
+    else:
+        made = open_images(name) if is_image_source(name) else open_table(path, layout=_OUR_LAYOUT)
     shutil.rmtree(folder, ignore_errors=True)  # Of a sample that was never published.
     try:
         reading = dataclasses.asdict(options.people) | dataclasses.asdict(options.conventions)
+        reading |= {"order": options.order} if options.order else {}
         found = evaluate(
             real, made, holdout=held_out, target=opened.target, verbose=True, **reading
         )

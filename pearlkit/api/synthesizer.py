@@ -23,6 +23,8 @@ from pearlkit.store import ledger
 from pearlkit.store.files import whole_folder
 from pearlkit.store.formats import Document
 from pearlkit.synthesis.budget import Budget
+from pearlkit.synthesis.linked.measured import MeasuredLinked
+from pearlkit.synthesis.linked.structure import checked_names
 from pearlkit.synthesis.model import Clause
 from pearlkit.synthesis.opening import Options, open_private
 from pearlkit.synthesis.public_files import Release
@@ -47,6 +49,7 @@ class Synthesizer:
         target: Spend the budget on what predicts this column. Here and below, a column is given by
             its label, which need not be a string, or in a plain array by its number.
         unit: The column that names each row's person, if people have several rows.
+        order: The column that orders each person's rows, such as a date.
         per_row: Each row is another person. Without this or `unit`, a column that could name
             people who repeat stops `fit` before it spends anything.
         blank_is_person: A row whose `unit` is blank is a person of its own, and is not left out.
@@ -75,6 +78,7 @@ class Synthesizer:
         schema: Mapping[str, Any] | str | Path | None = None,
         target: Any = None,
         unit: Any = None,
+        order: Any = None,
         per_row: bool = False,
         blank_is_person: bool = False,
         hide: Any = (),
@@ -99,6 +103,7 @@ class Synthesizer:
             size,
             tuple(map(str, classes)),
             channels,
+            None if order is None else heading_of(order),
         )
         self._ledger = None if ledger is None else Path(ledger)
         self._release: Release | None = None
@@ -111,6 +116,7 @@ class Synthesizer:
         Args:
             frame: A pandas, Polars or Arrow table, an (n, d) or structured array, an array of
                 images, or the path of anything that the command reads. An index is ignored.
+                Linked tables are a dict of tables by their names, with the people's first.
             labels: For an array of images, the class of each.
         """
         budget, unit = self._budget, self._options.people.unit
@@ -118,7 +124,11 @@ class Synthesizer:
             secrets.token_hex(16), "(Python)", budget.epsilon, budget.delta, unit
         )
         with reporting(self.verbose) as self.notes, tempfile.TemporaryDirectory() as work:
-            source = as_source(frame, labels)
+            source = (
+                _linked(frame)
+                if labels is None and _are_tables(frame)
+                else as_source(frame, labels)
+            )
             method = open_private(source, _for_source(self._options, source)).method
             spending = pearl.MemoryJournal(), Path(work), self._ledger, charge
             with releasing(method, budget, *spending) as release:
@@ -139,7 +149,8 @@ class Synthesizer:
         categorical has only the levels that were released or declared.
 
         Args:
-            rows: How many. By default, the noised number of real ones.
+            rows: How many. By default, the noised number of real ones. Linked tables come as a
+                dict, in which this counts the rows of the first, as `label` and `where` pick them.
             seed: Gives the same records each time. It has no part in the privacy noise.
             label: A value of the target, or a class of images, which all the records then have.
             where: Conditions that all rows meet, by column. Each is a value, a list of values, or
@@ -161,7 +172,7 @@ class Synthesizer:
     def error_bars(self) -> Document:
         """What `accuracy.json` holds: 95% intervals for a table's real counts and means."""
         release: Any = self._fitted()
-        if not isinstance(release.measured, MeasuredTable):
+        if not isinstance(release.measured, MeasuredTable | MeasuredLinked):
             raise UserError("Only a table has error bars.")
         return release.measured.accuracy(release.model, release.privacy, release.rows, seed=0)
 
@@ -184,11 +195,15 @@ class Synthesizer:
         """
         release = Release.read(Path(folder))
         privacy, settings = release.privacy, {}
-        if isinstance(release.measured, MeasuredTable):
-            unit = privacy.get("unit", {})
+        if isinstance(release.measured, MeasuredTable | MeasuredLinked):
+            unit, own = (
+                privacy.get("unit", {}),
+                {"columns": privacy["declared"], "rules": privacy["rules"]},
+            )
             settings = {
-                "schema": {"columns": privacy["declared"], "rules": privacy["rules"]},
+                "schema": {"tables": privacy["tables"]} if "tables" in privacy else own,
                 "target": release.measured.domain.schema.target,
+                "order": privacy.get("order"),
                 "unit": unit.get("column"),
                 "blank_is_person": unit.get("blank_is_person", False),
                 "hide": release.measured.hidden,
@@ -211,9 +226,27 @@ class Synthesizer:
         return self._release
 
 
+def _are_tables(data: Any) -> bool:
+    def is_table(value: Any) -> bool:
+        is_frame = hasattr(type(value), "columns") or getattr(value, "ndim", 0) == 2
+        return (
+            is_frame
+            or isinstance(value, str | Path)
+            or bool(getattr(getattr(value, "dtype", None), "names", None))
+        )
+
+    return isinstance(data, Mapping) and bool(data) and all(map(is_table, data.values()))
+
+
+def _linked(tables: Mapping[Any, Any]) -> dict[str, Any]:
+    if len(tables) < 2:
+        raise UserError("A dict is for linked tables, and this has one. Pass that table itself.")
+    return dict(zip(checked_names(list(tables)), map(as_source, tables.values()), strict=True))
+
+
 def _clauses(release: Release, label: Any, condition: Any) -> list[Clause]:
     name = heading_of(label)
-    if isinstance(release.measured, MeasuredTable) and name.isdigit():
+    if isinstance(release.measured, MeasuredTable | MeasuredLinked) and name.isdigit():
         name = name if name in release.measured.domain.schema.names else f"x{name}"
     if isinstance(condition, tuple):
         require(len(condition) == 2, f"where[{label!r}]", condition, "(least, greatest), or a list")
@@ -234,4 +267,6 @@ def _for_source(options: Options, source: Any) -> Options:
 
     people = dataclasses.replace(options.people, unit=named(options.people.unit))
     hide = tuple(map(named, options.hide))
-    return dataclasses.replace(options, target=named(options.target), people=people, hide=hide)
+    return dataclasses.replace(
+        options, target=named(options.target), people=people, hide=hide, order=named(options.order)
+    )

@@ -27,7 +27,7 @@ def run_synthesize(arguments: argparse.Namespace) -> None:
     from pearlkit.synthesis.opening import Options
 
     budget, out = Budget(arguments.epsilon, arguments.delta), arguments.out
-    names = "schema", "target", "hide", "size", "labels", "channels"
+    names = "schema", "target", "hide", "size", "labels", "channels", "order"
     given = {name: vars(arguments)[name] for name in names}
     options = Options(
         people=_people(arguments),
@@ -35,12 +35,13 @@ def run_synthesize(arguments: argparse.Namespace) -> None:
         conventions=_conventions(arguments),
         **given,
     )
+    data = [arguments.data, *arguments.tables]
     path = synthesize(
-        arguments.data, budget, out, options, arguments.rows, arguments.holdout, arguments.ledger
+        data, budget, out, options, arguments.rows, arguments.holdout, arguments.ledger
     )
     each = "record" if arguments.unit is None else "person"
     say(f"Wrote {path}, at epsilon = {budget.epsilon:g} and delta = {budget.delta:g} per {each}.")
-    say(f"{path.parent} may be published. Keep {out / 'confidential'} to yourself.")
+    say(f"{out / 'public'} may be published. Keep {out / 'confidential'} to yourself.")
 
 
 def _forecast(arguments: argparse.Namespace) -> None:

@@ -46,11 +46,13 @@ def _parser() -> argparse.ArgumentParser:
         "Make a differentially private synthetic table or image set.",
     )
     add("data", metavar="DATA", help="a table file, a folder of images, .npz, .h5 or tfds:NAME")
+    add("tables", nargs="*", default=[], metavar="TABLE", help="more rows of the people in DATA")
     add("--epsilon", type=float, required=True, metavar="E", help="the budget; 1 is usual")
     add("--out", type=Path, metavar="DIR", help="publish only its public/")
     add("--delta", type=float, default=DEFAULT_DELTA, metavar="D", help="default: %(default)s")
     add("--schema", type=Path, metavar="FILE", help="what is public about a table's columns")
     _add_people(add)
+    add("--order", metavar="COLUMN", help="orders each person's rows, such as a date")
     add("--rows", type=_at_least(1), metavar="N", help="default: the noised number of real rows")
     add("--target", metavar="COLUMN", help="spend the budget on what predicts this column")
     add("--hide", type=_names, default=(), metavar="COLUMN", help="teach models to ignore it")
@@ -68,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("release", type=Path, metavar="DIR", help="a release, or its public/ alone")
     add("--rows", type=_at_least(1), required=True, metavar="N")
-    add("--out", type=Path, required=True, metavar="FILE", help=".csv, .parquet, .npz, …")
+    add("--out", type=Path, required=True, metavar="FILE", help=".csv, .parquet, .npz, or a folder")
     add("--seed", type=_at_least(0), metavar="S", help="draw the same rows each time")
     add("--label", metavar="NAME", help="draw this class only")
     add(

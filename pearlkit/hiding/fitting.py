@@ -23,6 +23,8 @@ def fit(problem: Problem, options: Options) -> tuple[Encoder | Eraser, Audit]:
     chosen = choose(points, options.max_leak)
     fresh = problem.audit
     target, kept, leaks = audit(chosen.encoder, problem, fresh, _FIRST_ALPHA, options.seed)
+    # With no certificate, nothing needs each group's own interval, and a retry costs much.
+    leaks = for_all_at_once(leaks) if is_general else leaks
     if first := _plain_leak(leaks, options.max_leak):
         note(f"{_in_words(first, options)} Trying a stricter encoder, on rows that were reserved.")
         if isinstance(chosen.encoder, Encoder):

@@ -11,6 +11,10 @@ _NOISE = (
     "Too few rows hold each of these columns' values, apart from the commonest, to be told from "
     "the noise. Draw no conclusion from them."
 )
+_ONE_ROW = (
+    "The counts and means below are of one random row of each person who has any, in the real table "
+    "and in the synthetic one. Figures over all rows lean towards people with many, and have no range."
+)
 _RULES = (
     "Each was declared, or was learned from noised counts. A few real rows in a hundred may break "
     "a learned rule. A computed column has no range below, and is as good as those it comes from."
@@ -21,8 +25,8 @@ def accuracy_page(bars: Document) -> Page:
     blocks: list[Block] = [
         "Each range holds the real table's figure with 95% confidence. It allows for the privacy "
         "noise, and not for the real table being a sample. It is about the rows that were used: "
-        "after any cap on a person's rows, with numbers clipped to their bounds and rare values "
-        f"merged. Counts are out of about {bars['rows']:,} rows.",
+        "with numbers clipped to their bounds and rare values "
+        "merged.",
     ]
     if bars["holdout"]:
         blocks.append(
@@ -30,6 +34,15 @@ def accuracy_page(bars: Document) -> Page:
         )
     if bars["blank_rows"]:
         blocks.append(bars["blank_rows"])
+    for name, own in bars.get("tables", {"": bars}).items():
+        blocks += [Heading(f"The table {name}")] * bool(name) + _table(own)
+    return Page("How far the synthetic table can be trusted", blocks, publishable=True)
+
+
+def _table(bars: Document) -> list[Block]:
+    blocks: list[Block] = [f"Counts are out of about {bars['rows']:,} rows."]
+    if bars.get("one_row_each"):
+        blocks.append(_ONE_ROW)
     if bars["mostly_noise"]:
         blocks += [Heading("Columns that are mostly noise"), _NOISE, Points(bars["mostly_noise"])]
     if bars["rules"]:
@@ -41,7 +54,7 @@ def accuracy_page(bars: Document) -> Page:
         if column.get("mean"):
             rows.append(_row("The mean", column["mean"]))
         blocks += [Heading(name), Grid(["Value", "Synthetic", "The real one lies in"], rows)]
-    return Page("How far the synthetic table can be trusted", blocks, publishable=True)
+    return blocks
 
 
 def _relations(bars: Document) -> list[Block]:
@@ -52,7 +65,8 @@ def _relations(bars: Document) -> list[Block]:
     rows = [
         [name, listed(sorted(partners[name]), 12, str) or "nothing"] for name in bars["columns"]
     ]
-    pairs = len(bars["unmeasured"]) + sum(map(len, partners.values())) // 2
+    own = bars["columns"].keys()
+    pairs = len(bars["unmeasured"]) + sum(len(partners[name] & own) for name in own) // 2
     text = f"Of {pairs:,} pairs of columns, {pairs - len(bars['unmeasured']):,} were measured"
     if bars["measured"]:
         margin = max(each["margin"] for each in bars["measured"])

@@ -11,7 +11,7 @@ from pearlkit.store.formats import Document
 
 _PURPOSES = {  # The first pattern that fits a query's name counts.
     r"rows.*|class counts": "Counting people, rows and classes",
-    r"(formula|part of a date|order|dependency) \d+, .*|date of .*|lookup of .*": (
+    r"(formula|part of a date|order|dependency) \d+, .*|date of .*|lookup of .*|column \d+, changes": (
         "Finding exact relations, such as sums and the parts of dates"
     ),
     r"column .*\), (grid \d|point masses)|column .*\)": "Measuring each column",
@@ -49,8 +49,9 @@ def _who(privacy: Document) -> str:
     if unit := privacy.get("unit"):
         sentences = [
             f"Each person, named by the column {unit['column']!r}, with all their rows together.",
+            privacy.get("tables") and f"That covers the tables {listed(privacy['tables'], 50)}.",
             unit.get("blank_rows"),
-            f"At most {unit['most_rows']} of a person's rows were used.",
+            unit.get("most_rows") and f"At most {unit['most_rows']} of a person's rows were used.",
             unit["output"],
         ]
         return " ".join(filter(None, sentences))
@@ -91,7 +92,8 @@ def _odds(privacy: Document) -> list[Block]:
 def _spending(queries: list[Document]) -> Grid:
     shares = defaultdict(list)
     for query in queries:
-        fits = (text for form, text in _PURPOSES.items() if re.fullmatch(form, query["name"], re.S))
+        name = re.sub(r"^table \d+: (gaps, )?", "", query["name"])
+        fits = (text for form, text in _PURPOSES.items() if re.fullmatch(form, name, re.S))
         shares[next(fits)].append(query["share"])
     rows = [[text, str(len(own)), f"{sum(own):.1%}"] for text, own in shares.items()]
     return Grid(["Purpose", "Noised queries", "Share"], rows)

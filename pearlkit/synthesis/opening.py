@@ -21,6 +21,9 @@ from pearlkit.synthesis import recipes
 from pearlkit.synthesis.holdout import Holdout
 from pearlkit.synthesis.images.method import ImageMethod
 from pearlkit.synthesis.images.private import check_size, private_images
+from pearlkit.synthesis.linked.method import LinkedMethod
+from pearlkit.synthesis.linked.reading import read_linked
+from pearlkit.synthesis.linked.structure import LONE, roles_of, split_spec
 from pearlkit.synthesis.measuring import Method
 from pearlkit.synthesis.model import Publishable
 from pearlkit.synthesis.sample_size import Size
@@ -31,12 +34,13 @@ from pearlkit.table.notation import Conventions
 from pearlkit.table.people import People
 from pearlkit.table.schema import declared_names
 
-Source = str | RawTable | ImageSet  # A path or a name, or data that is already open.
+# A path or a name, or data that is already open; or several tables, by their names.
+Source = str | RawTable | ImageSet | Mapping[str, str | RawTable]
 
 
 @dataclasses.dataclass(frozen=True)
 class Options:
-    """What the operator says of the data. The last three are for images, the rest for tables."""
+    """What the operator says of the data. Size, labels and channels are for images alone."""
 
     schema: Path | Mapping[str, Any] | None = None  # A file, or its JSON.
     target: str | None = None
@@ -47,11 +51,13 @@ class Options:
     size: int | None = None
     labels: tuple[str, ...] = ()
     channels: int | None = None
+    order: str | None = None
 
     def to_json(self) -> Document:
         """What must not change when a run resumes."""
         fixed = {name: getattr(self, name) for name in ("target", "size", "labels", "channels")}
         fixed |= {"unit": self.people.unit, "blank_is_person": self.people.blank_is_person or None}
+        fixed |= {"order": self.order} if self.order else {}
         schema = self.schema and fingerprint(str(self.schema))
         return fixed | {"schema": schema, "layout": dataclasses.asdict(self.layout)}
 
@@ -70,8 +76,10 @@ def open_private(source: Source, options: Options, holdout: Holdout | None = Non
             return _images(source, options, holdout)
         case str() if is_image_source(source):
             return _images(source, options, holdout)
+        case Mapping():
+            return _tables(source, options, holdout)
         case _:
-            return _table(source, options, holdout)
+            return _tables({LONE: source}, options, holdout)
 
 
 def _images(source: str | ImageSet, options: Options, holdout: Holdout | None) -> Opened:
@@ -98,7 +106,49 @@ def _images(source: str | ImageSet, options: Options, holdout: Holdout | None) -
     return Opened(method, Size.of_images(data.largest_shape), parts)
 
 
-def _table(source: str | RawTable, options: Options, holdout: Holdout | None) -> Opened:
+def _tables(
+    sources: Mapping[str, str | RawTable], options: Options, holdout: Holdout | None
+) -> Opened:
+    unit, is_lone = options.people.unit, len(sources) == 1
+    if unit is None and (options.order or not is_lone):
+        raise UserError(
+            f"{'--order needs' if is_lone else 'Several tables need'} --unit: the column that names "
+            "each row's person."
+        )
+    file = options.schema if isinstance(options.schema, Path) else None
+    spec = read_spec(options.schema) if isinstance(options.schema, Path) else options.schema or {}
+    with naming(file):
+        specs, links = zip(
+            *([(spec, {})] if is_lone else split_spec(spec, list(sources))), strict=True
+        )
+        known = list(map(declared_names, specs))
+    raws = [
+        _open(each, names, options) for each, names in zip(sources.values(), known, strict=True)
+    ]
+    with naming(file):
+        schemas = [declared_schema(own, raw.header) for own, raw in zip(specs, raws, strict=True)]
+    headers = {name: raw.header for name, raw in zip(sources, raws, strict=True)}
+    roles = [] if unit is None else roles_of(headers, links, unit, options.order)
+    parts: list[Any] = []
+    if holdout:
+        # Rows that do not name their person follow their owners, or else are left out as orphans.
+        parts = [
+            [holdout.of_table(r, unit, held) if is_lone or unit in r.header else r for r in raws]
+            for held in (False, True)
+        ]
+        raws = parts[0]
+        parts = [own[0] if is_lone else dict(zip(sources, own, strict=True)) for own in parts]
+    given = options.people, options.conventions, options.target, options.hide
+    size = Size.of_table(len(schemas[0].names))
+    if unit is None:
+        data = read_private(raws[0], schemas[0], *given)
+        return Opened(TableMethod(data, recipes.TABLES), size, parts, data.schema.target)
+    linked = read_linked(raws, schemas, roles, *given)
+    method = LinkedMethod(linked, recipes.TABLES, options.people.blank_is_person)
+    return Opened(method, size, parts, linked.tables[0].table.schema.target)
+
+
+def _open(source: str | RawTable, known: list[str], options: Options) -> RawTable:
     if isinstance(source, str) and not Path(source).exists():
         raise UserError(f"{source} does not exist. Name a table file or a source of images.")
     if options.size or options.labels or options.channels:
@@ -106,18 +156,6 @@ def _table(source: str | RawTable, options: Options, holdout: Holdout | None) ->
             f"{source if isinstance(source, str) else 'The data'} is read as a table, and "
             "--channels, --size and --labels are for images."
         )
-    file = options.schema if isinstance(options.schema, Path) else None
-    spec = read_spec(options.schema) if isinstance(options.schema, Path) else options.schema or {}
-    with naming(file):
-        known = declared_names(spec)
-    unit = options.people.unit
     if options.layout.header_row != 0:
-        known += [name for name in (unit, options.target) if name is not None]
-    table = open_table(Path(source), known, options.layout) if isinstance(source, str) else source
-    with naming(file):
-        schema = declared_schema(spec, table.header)
-    parts = [holdout.of_table(table, unit, held) for held in (False, True)] if holdout else []
-    roles = options.people, options.conventions, options.target, options.hide
-    data = read_private(parts[0] if parts else table, schema, *roles)
-    size = Size.of_table(len(schema.names))
-    return Opened(TableMethod(data, recipes.TABLES), size, parts, data.schema.target)
+        known = [*known, *filter(None, (options.people.unit, options.target))]
+    return open_table(Path(source), known, options.layout) if isinstance(source, str) else source

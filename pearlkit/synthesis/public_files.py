@@ -14,6 +14,8 @@ from pearlkit.synthesis import recipes
 from pearlkit.synthesis.answers import Stored
 from pearlkit.synthesis.images import model as images
 from pearlkit.synthesis.images.measured import MeasuredImages
+from pearlkit.synthesis.linked import model as linked
+from pearlkit.synthesis.linked.measured import MeasuredLinked
 from pearlkit.synthesis.model import Model, Publishable
 from pearlkit.synthesis.published import model as published
 from pearlkit.synthesis.tables import model as tables
@@ -58,6 +60,8 @@ def load_model(release: Path) -> Model:
         match document["method"]:
             case "chain" | "mixture":
                 return tables.load(path, document, arrays)
+            case "histories" | "linked":
+                return linked.load(path, document, arrays)
             case "templates":
                 return images.load(path, document, arrays)
             case "pearl":
@@ -68,12 +72,13 @@ def load_model(release: Path) -> Model:
 def _load_measurements(path: Path, privacy: Document) -> Publishable:
     """With today's recipe, which a new fit uses."""
     stored = Stored(*formats.read_arrays(path, "measurements"))
-    key = jax.random.key(secrets.randbits(31))
+    key, hidden = jax.random.key(secrets.randbits(31)), privacy.get("hidden", ())
     with formats.reading(path, "measurements"):
         match stored.document["method"]:
             case "mixture":
-                hidden = privacy.get("hidden", ())
                 return MeasuredTable.restored(stored, recipes.TABLES, key, hidden)
+            case "histories":
+                return MeasuredLinked.restored(stored, recipes.TABLES, key, hidden)
             case "templates":
                 return MeasuredImages.restored(stored, recipes.IMAGES, key)
     raise UserError(f"{path} holds measurements of an unknown kind. Upgrade pearlkit.")

@@ -17,19 +17,25 @@ CONFIG = "confidential/config.json"
 
 
 def stage(release: Release, out: Path, rows: int | None) -> Path:
-    """Fill a folder for `publish`, and return its synthetic file."""
+    """Fill a folder for `publish`, and return its synthetic file or, for several tables, itself."""
     staged, seed, rows = out / "confidential/staged", secrets.randbits(128), rows or release.rows
     shutil.rmtree(staged, ignore_errors=True)
     staged.mkdir()
     release.write(staged, rows, seed)
     synthetic = staged / f"synthetic{release.model.size.suffix}"
     release.model.write_sample(synthetic, rows, np.random.default_rng(seed))
-    return synthetic
+    if not synthetic.is_dir():
+        return synthetic
+    for table in synthetic.iterdir():
+        move(table, staged / table.name)
+    synthetic.rmdir()
+    return staged
 
 
 def publish(synthetic: Path, out: Path) -> Path:
-    move(synthetic.parent, out / "public")
-    return out / "public" / synthetic.name
+    staged = synthetic if synthetic.is_dir() else synthetic.parent
+    move(staged, out / "public")
+    return out / "public" / synthetic.relative_to(staged)
 
 
 def refit(folder: Path, out: Path, rows: int | None = None) -> Path:

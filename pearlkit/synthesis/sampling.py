@@ -42,4 +42,4 @@ def _row_bytes(model: Model, rows: int, out: Path, name: str) -> float:
     with writing(out, place), tempfile.TemporaryDirectory(PARTIAL, ".", place) as folder:
         path = Path(folder, name)
         model.write_sample(path, rows, np.random.default_rng(0))
-        return path.stat().st_size / rows
+        return sum(f.stat().st_size for f in (path.iterdir() if path.is_dir() else [path])) / rows

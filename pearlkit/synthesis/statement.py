@@ -23,7 +23,8 @@ def statement(budget: Budget, measured: Measurements, entries: Sequence[pearl.En
     if "unit" in found:
         guarantee = "(epsilon, delta)-differential privacy for each person, with all their rows."
         between = (
-            f"Data sets that differ by all the rows with one value of {found['unit']['column']!r}. "
+            f"Data sets that differ by all the rows with one value of {found['unit']['column']!r}"
+            f"{', in every table' * ('tables' in found)}. "
             "Values that differ only in case, spacing or the spelling of a number count as one."
         )
         if found["unit"]["blank_is_person"]:

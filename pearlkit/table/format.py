@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pearlkit.table.columns import Column, Numeric
+from pearlkit.table.columns import SERIALS, Column, Numeric
 from pearlkit.table.dates import DAY, ISO_DAY, ISO_SECOND, has_year, spell_dates
 from pearlkit.table.durations import spell_durations
 from pearlkit.table.table import Table, Values
@@ -36,8 +36,10 @@ def spell(values: Values) -> pa.Array:
 def spell_numbers(numbers: np.ndarray, column: Column) -> pa.Array:
     numbers = numbers + 0.0  # Turns −0 into 0.
     if not isinstance(column, Numeric):
-        digits = pc.utf8_lpad(pa.array(numbers.astype(np.int64)).cast(pa.string()), 7, "0")
-        return pc.binary_join_element_wise("SYN-", digits, "")
+        tags, serials = (
+            pa.array(n).cast(pa.string()) for n in divmod(numbers.astype(np.int64), SERIALS)
+        )
+        return pc.binary_join_element_wise("SYN", tags, pc.utf8_lpad(serials, 7, "0"), "-")
     if column.date and column.zone:
         return spell_in_zone(numbers * column.step, column.date, column.zone)
     if column.date:

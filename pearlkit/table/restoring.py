@@ -20,7 +20,7 @@ from pyarrow import types
 
 from pearlkit.io.tables.stored import Form, StoredType
 from pearlkit.io.tables.typed import from_arrow
-from pearlkit.table.columns import Categorical, Column, Identifier, Numeric
+from pearlkit.table.columns import SERIALS, TAGS, Categorical, Column, Identifier, Numeric
 from pearlkit.table.dates import DAY, ISO_SECOND, has_year, read_dates, spell_dates
 from pearlkit.table.durations import read_durations
 from pearlkit.table.format import spell
@@ -76,7 +76,7 @@ def value_type(column: Column, stored: pa.DataType | None, rows: int) -> pa.Data
         if stored is None or not _is_number(stored):
             return stored if stored in _TEXTS else pa.string()
         exact = 2 ** (np.finfo(_dtype(stored)).nmant + 1) if types.is_floating(stored) else np.inf
-        return stored if rows <= min(_range(stored)[1], exact) else pa.int64()
+        return stored if TAGS.stop * SERIALS <= min(_range(stored)[1], exact) else pa.int64()
     for kind in filter(None, (stored, _implied_type(column))):
         if kind in _TEXTS or (_holds_numbers(kind, column) and _holds_names(kind, column)):
             return kind

@@ -38,7 +38,10 @@ def table_suffix(path: Path) -> str:
 
 
 def write_table(
-    file: BinaryIO, batches: Iterable[pd.DataFrame | pa.Table], suffix: str = ".csv"
+    file: BinaryIO,
+    batches: Iterable[pd.DataFrame | pa.Table],
+    suffix: str = ".csv",
+    header: bool = True,
 ) -> None:
     """Stream a table to a file.
 
@@ -46,6 +49,7 @@ def write_table(
         file: It is left open.
         batches: Of the same columns and types, which Parquet keeps. In text, a null is blank.
         suffix: From `table_suffix`.
+        header: False continues a text file.
     """
     if suffix.lower() not in _SUFFIXES:
         raise _unknown_suffix(suffix)
@@ -53,7 +57,7 @@ def write_table(
     if suffix == ".parquet":
         _write_parquet(file, tables)
         return
-    chunks = _chunks(tables, "\t" if suffix.startswith(".tsv") else ",")
+    chunks = _chunks(tables, "\t" if suffix.startswith(".tsv") else ",", header)
     if suffix.endswith(".gz"):
         # By default gzip records the file's name and the time, which a release must not hold.
         with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as packed:
@@ -74,9 +78,9 @@ def _as_arrow(batch: pd.DataFrame | pa.Table) -> pa.Table:
     return pa.table([pa.array(cells) for _, cells in batch.items()], list(batch.columns))
 
 
-def _chunks(tables: Iterable[pa.Table], separator: str) -> Iterator[bytes]:
+def _chunks(tables: Iterable[pa.Table], separator: str, header: bool) -> Iterator[bytes]:
     for number, table in enumerate(tables):
-        if number == 0:
+        if header and number == 0:
             yield _lines([[name] for name in _texts(pa.array(table.column_names))], separator)
         for batch in table.to_batches(_ROWS_AT_ONCE):
             yield _lines(list(map(_texts, batch.columns)), separator)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -54,6 +54,15 @@ class TableDomain:
     def write_rows(self, file: BinaryIO, path: Path, blocks: Iterable[Table]) -> None:
         suffix = table_suffix(path)
         write_table(file, map(self._typed if suffix == ".parquet" else self._text, blocks), suffix)
+
+    def append_rows(self, file: BinaryIO, table: Table, header: bool) -> None:
+        """As CSV."""
+        write_table(file, [self._text(table)], header=header)
+
+    def without(self, names: Collection[str]) -> Self:
+        """For writing rows. Its headings and its form never had those columns."""
+        columns = tuple(column for column in self.schema.columns if column.name not in names)
+        return dataclasses.replace(self, schema=Schema(columns), dates=())
 
     def to_json(self) -> Document:
         document: Document = {

@@ -5,13 +5,12 @@ from pearlkit.reports.rules import rule_text
 from pearlkit.store.formats import Document
 from pearlkit.table import Identifier, Numeric, Schema, Text, Undeclared
 from pearlkit.table.infer import Inferred
-from pearlkit.table.people import People
 from pearlkit.terminal import note
 
 
-def findings(declared: Schema, learned: Inferred, people: People, cap: int) -> Document:
-    columns, unit = learned.schema.columns, people.unit
-    known = (c for c in declared.columns if not isinstance(c, Undeclared) and c.name != unit)
+def findings(declared: Schema, learned: Inferred) -> Document:
+    columns = learned.schema.columns
+    known = (c for c in declared.columns if not isinstance(c, Undeclared))
     found: Document = {
         "declared": {column.name: column.to_json() for column in known},
         "learned": {
@@ -29,17 +28,6 @@ def findings(declared: Schema, learned: Inferred, people: People, cap: int) -> D
         "blanked": [column.name for column in columns if isinstance(column, Text)],
         "rules": [rule.to_json() for rule in declared.rules],
     }
-    if unit is not None:
-        found["unit"] = {
-            "column": unit,
-            "most_rows": cap,
-            "blank_is_person": people.blank_is_person,
-            "blank_rows": f"Each row whose {unit!r} is blank was declared to be another person."
-            if people.blank_is_person
-            else f"Rows whose {unit!r} is blank were left out, since they may be one person's.",
-            "output": "Each synthetic row has a made-up identifier of its own. A person's history "
-            "is not kept.",
-        }
     return found
 
 
@@ -63,8 +51,6 @@ def tell_operator(found: Document) -> None:
         note(f"Column {name!r}: about {share:.1%} of people have a value too rare to be named.")
     if found["mostly_noise"]:
         note(f"Mostly noise, as too few people have a number: {listed(found['mostly_noise'])}.")
-    if unit := found.get("unit"):
-        note(unit["output"])
 
 
 def _kind(column: object) -> str:

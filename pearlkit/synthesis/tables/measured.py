@@ -57,11 +57,7 @@ class MeasuredTable:
         rules = rule_terms(self.domain.layout.modelled, answers.axes, answers.linked)
         sizes = {"components": recipe.components, "steps": recipe.steps}
         model = TableModel(self.domain, tables.fit(self.key, answers, rules, **sizes, loop=loop))
-        if not self.hidden:
-            return model, log
-        from pearlkit.synthesis.tables.fairness import fit_hiding  # Slow to import.
-
-        return fit_hiding(model, list(self.hidden), np.random.default_rng()), log
+        return with_hiding(model, self.hidden), log
 
     def accuracy(self, model: TableModel, privacy: Document, rows: int, seed: int) -> Document:
         """The error bars, beside the first of the `rows` rows that `seed` gives."""
@@ -101,3 +97,11 @@ class MeasuredTable:
         answers = TableMeasurements(document["rows"], columns, list(rest), dependencies)
         domain = TableDomain.from_json(document["domain"])
         return cls(domain, answers, recipe, key, hidden)
+
+
+def with_hiding(model: TableModel, hidden: Sequence[str]) -> TableModel:
+    if not hidden:
+        return model
+    from pearlkit.synthesis.tables.fairness import fit_hiding  # Slow to import.
+
+    return fit_hiding(model, list(hidden), np.random.default_rng())

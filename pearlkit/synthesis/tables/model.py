@@ -15,7 +15,7 @@ from pearlkit.synthesis.model import Clause, Conditions, class_index
 from pearlkit.synthesis.sample_size import Size
 from pearlkit.synthesis.tables.arrays import from_arrays
 from pearlkit.synthesis.tables.domain import TableDomain
-from pearlkit.synthesis.tables.finishing import numbered, rounded
+from pearlkit.synthesis.tables.finishing import first_identifier, numbered, rounded, with_people
 from pearlkit.synthesis.tables.stored_chain import chain_arrays, read_chain
 from pearlkit.synthesis.tables.where import Wanted, for_chain, wanted_of
 from pearlkit.table import Table, Values
@@ -41,6 +41,11 @@ class TableModel:
     @property
     def size(self) -> Size:
         return self.domain.size
+
+    @property
+    def unit(self) -> str | None:
+        """The column that names people, if they have several rows."""
+        return None
 
     def sample(
         self, rows: int, rng: np.random.Generator, label: str | None = None, where: Conditions = ()
@@ -71,9 +76,12 @@ class TableModel:
                 file, path, track(blocks, "Sampling", -(-rows // sampling.BLOCK))
             )
 
+    def stored(self) -> tuple[formats.Document, dict[str, Any]]:
+        return {"method": "chain", "domain": self.domain.to_json()}, chain_arrays(self.chain)
+
     def save(self, path: Path) -> None:
-        document = {"method": "chain", "domain": self.domain.to_json(), "hides": bool(self.hiding)}
-        formats.write_arrays(path, "generator", document, chain_arrays(self.chain))
+        document, arrays = self.stored()
+        formats.write_arrays(path, "generator", document | {"hides": bool(self.hiding)}, arrays)
         if self.hiding:
             folder = path.with_name(ENCODER_FOLDER)
             folder.mkdir(exist_ok=True)
@@ -85,6 +93,7 @@ class TableModel:
     ) -> Iterator[Table]:
         """How many rows are left out is known only afterwards, so more are drawn until done."""
         done, drawn, in_vain = 0, 0, 0
+        people = first = first_identifier(self.chain.axes[-1].counts, rng)
         while done < rows:
             size = rows if not drawn else int(np.clip((rows - done) * drawn / (done + 1), 1e3, 1e6))
             for block in self._drawn(max(size, _SHUFFLED if self.hiding else 0), rng, wanted):
@@ -97,12 +106,15 @@ class TableModel:
                 for each in wanted:
                     kept &= each.is_met(block[each.column.name])
                 if len(places := np.flatnonzero(kept)[: rows - done]):
-                    yield numbered(block.take(places), done, rng)
+                    block = numbered(block.take(places), first + done, rng)
+                    if self.unit is not None:
+                        block, people = with_people(block, self.unit, people)
+                    yield block
                     done, in_vain = done + len(places), 0
                 if done == rows:
                     return
                 if in_vain > _MOST_IN_VAIN:
-                    raise _too_rare(wanted)
+                    raise too_rare(wanted)
 
     def _drawn(
         self, rows: int, rng: np.random.Generator, wanted: Sequence[Wanted]
@@ -124,7 +136,7 @@ class TableModel:
             blocks = sampling.sample(self.chain, rows, rng, where, valid if is_ruled else None)
             yield from map(decoded, blocks)
         except TooRareError as error:
-            raise _too_rare(wanted) from error
+            raise too_rare(wanted) from error
 
 
 def load(path: Path, document: formats.Document, arrays: dict[str, np.ndarray]) -> TableModel:
@@ -133,6 +145,10 @@ def load(path: Path, document: formats.Document, arrays: dict[str, np.ndarray]) 
         model = TableModel(domain, read_chain(arrays, domain.layout.modelled))
     except KeyError as error:
         raise UserError(f"{path} lacks the array {error}. Restore a copy.") from error
+    return with_stored_hiding(model, path, document)
+
+
+def with_stored_hiding(model: TableModel, path: Path, document: formats.Document) -> TableModel:
     if not document.get("hides"):
         return model
     from pearlkit.synthesis.tables.fairness import hidden_by  # Slow to import.
@@ -140,7 +156,7 @@ def load(path: Path, document: formats.Document, arrays: dict[str, np.ndarray]) 
     return hidden_by(model, path.with_name(ENCODER_FOLDER))
 
 
-def _too_rare(wanted: Sequence[Wanted]) -> UserError:
+def too_rare(wanted: Sequence[Wanted]) -> UserError:
     if wanted:
         return UserError(
             "Hardly any synthetic row meets those conditions, so the release knows too little of "

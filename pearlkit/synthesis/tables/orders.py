@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import graphlib
 import itertools
+from collections.abc import Collection
 
 import numpy as np
 
@@ -26,9 +27,9 @@ _MOST_ORDERS = 1000
 
 
 def learn_dependencies(
-    curator: pearl.Curator, layout: Layout, answers: TableMeasurements
+    curator: pearl.Curator, layout: Layout, answers: TableMeasurements, whole: Collection[str] = ()
 ) -> tuple[TableMeasurements, Layout]:
-    """Each batch holds the modelled columns' arrays."""
+    """Each batch holds the modelled columns' arrays. The `whole` columns are never looked up."""
     modelled, schema = layout.modelled, layout.schema
     places = {name: j for j, name in enumerate(modelled.names)}
     given = {r.columns[0]: r.columns[1] for r in schema.rules if isinstance(r, Determined)}
@@ -38,7 +39,7 @@ def learn_dependencies(
     declared = [(places[given[name]], places[name]) for name in listed]
     kept = {name for rule in modelled.rules for name in rule.columns}
     kept |= {*modelled.names} - {*layout.plain}
-    kept |= {str(schema.target)}
+    kept |= {str(schema.target), *whole}
     others = {
         j: column.categories.index(OTHER)
         for j, column in enumerate(modelled.columns)
@@ -69,7 +70,7 @@ def learn_orders(curator: pearl.Curator, layout: Layout, answers: TableMeasureme
     sigma = curator.sigma(search_share(curator, rows) or 1e-9)
     pairs = sorted(itertools.permutations(range(len(sides)), 2), key=lambda p: abs(p[0] - p[1]))
     by_chance = {
-        AtMost((sides[i][0].name, sides[j][0].name)): _exceeds(*sides[i], *sides[j])
+        AtMost((sides[i][0].name, sides[j][0].name)): exceeds(*sides[i], *sides[j])
         for i, j in pairs[:_MOST_ORDERS]
     }
     shown = [
@@ -97,7 +98,7 @@ def _is_ordered(rule: AtMost, amounts: TableAmounts) -> np.ndarray:
     return votes(np.zeros_like(against), against)
 
 
-def _exceeds(first: Numeric, first_axis: Axis, second: Numeric, second_axis: Axis) -> float:
+def exceeds(first: Numeric, first_axis: Axis, second: Numeric, second_axis: Axis) -> float:
     """The least share of rows in which the first would be greater, were the two independent."""
     if (bool(first.date), first.duration) != (bool(second.date), second.duration):
         return 0.0

@@ -9,14 +9,13 @@ import numpy as np
 from pearlkit.errors import UserError, listed, suggest
 from pearlkit.io.tables import batches as raw_batches
 from pearlkit.io.tables.raw import RawTable
-from pearlkit.synthesis.tables.people import rank_rows
 from pearlkit.synthesis.tables.private import Batch, PrivateTable
-from pearlkit.table import Categorical, Identifier, Numeric, Schema, Table, Undeclared
+from pearlkit.table import Categorical, Numeric, Schema, Table, Undeclared
 from pearlkit.table.cells import Cells, cells_of, joined_cells, read_batches, taken
 from pearlkit.table.enforcing import check_rules
 from pearlkit.table.notation import Conventions
 from pearlkit.table.parse import bounded, check_settled, parse, with_conventions
-from pearlkit.table.people import People, number_people, tell_of_blanks
+from pearlkit.table.people import People
 from pearlkit.table.repeats import COMPARED, check_no_one_repeats
 from pearlkit.table.table import joined
 from pearlkit.terminal import note
@@ -38,8 +37,25 @@ def read_private(
     target: str | None = None,
     hidden: Sequence[str] = (),
 ) -> PrivateTable:
-    """`schema` has the table's columns in their order."""
-    schema = _with_roles(schema, target, people.unit, hidden)
+    """A table in which each row is another person. `schema` has its columns in their order."""
+    schema = with_roles(schema, target, (), hidden)
+    table, cells = read_rows(
+        raw, schema, conventions, target, hidden, () if people.per_row else None
+    )
+    if not people.per_row:
+        check_no_one_repeats(cells, _top(table.kept))
+    return table
+
+
+def read_rows(
+    raw: RawTable,
+    schema: Schema,
+    conventions: Conventions,
+    target: str | None,
+    hidden: Sequence[str],
+    wanted: Sequence[str] | None,
+) -> tuple[PrivateTable, dict[str, Cells]]:
+    """The table, and the cells of the `wanted` columns, or of all that its schema leaves open."""
     check_rules(schema)
     note(f"Taken as public: the table is {raw.dialect}.")
     if not raw.keyed:
@@ -48,39 +64,27 @@ def read_private(
     read = [_read(each, schema, raw.separator, conventions, misfits) for each in read_batches(raw)]
     batches = [batch for batch, _ in read]
     _tell_operator(sum(len(batch.declared) for batch in batches), misfits)
-
-    def column(name: str) -> Cells:
-        return joined_cells([unmeasured[name] for _, unmeasured in read])
-
-    if people.unit is not None:
-        person = number_people(column(people.unit), people.blank_is_person)
-        tell_of_blanks(people.unit, person)
-        batches = _ranked(batches, person)
-    elif not people.per_row:
-        check_no_one_repeats({name: column(name) for name in read[0][1]}, _top(batches))
-    named = (*_named(schema), *hidden)
-    reading = raw.headings, raw.separator, conventions, raw.keyed, named
+    names = read[0][1] if wanted is None else wanted
+    cells = {name: joined_cells([unmeasured[name] for _, unmeasured in read]) for name in names}
+    reading = raw.headings, raw.separator, conventions, raw.keyed, (*_named(schema), *hidden)
     stored = raw.form, raw.orders, raw.categorical
-    return PrivateTable(schema, batches, target, people, *reading, tuple(hidden), *stored)
+    return PrivateTable(schema, batches, target, *reading, tuple(hidden), *stored), cells
 
 
-def _with_roles(
-    schema: Schema, target: str | None, unit: str | None, hidden: Sequence[str]
+def with_roles(
+    schema: Schema, target: str | None, keys: Sequence[str], hidden: Sequence[str]
 ) -> Schema:
-    roles = [("The target", target), ("The unit", unit), *(("--hide's", name) for name in hidden)]
-    for role, name in roles:
+    """`keys` are the columns that name people, or rows of other tables."""
+    for role, name in [("The target", target), *(("--hide's", name) for name in hidden)]:
         if name is not None and name not in schema.names:
             hint = suggest(name, schema.names) or f" There are {listed(schema.names)}."
             raise UserError(f"{role} {name!r} is not a column.{hint}")
     if hidden and not (target or schema.target):
         raise UserError("--hide needs --target: the column that models are to predict fairly.")
-    for name in {*hidden} & {target or schema.target, unit}:
+    for name in {*hidden} & {target or schema.target, *keys}:
         raise UserError(f"Column {name!r} is the target or the unit. Hide another.")
-    if unit is not None:
-        if unit in (target, schema.target):
-            raise UserError(f"Column {unit!r} cannot be both the unit and the target. Name two.")
-        columns = tuple(Identifier(unit) if c.name == unit else c for c in schema.columns)
-        schema = dataclasses.replace(schema, columns=columns)
+    for name in {*keys} & {target, schema.target}:
+        raise UserError(f"Column {name!r} cannot be both the unit and the target. Name two.")
     if target in (None, schema.target):
         return schema
     return dataclasses.replace(schema, target=target, positive=None)
@@ -115,15 +119,6 @@ def _read(
     undeclared = {c.name: others[c.name] for c in schema.columns if isinstance(c, Undeclared)}
     keys = None if raw.keys is None else Cells.of(raw.keys.filter(raw.is_record)).take(fits)
     return Batch(table, undeclared, keys), others
-
-
-def _ranked(batches: list[Batch], person: np.ndarray) -> list[Batch]:
-    """Without the rows that are no one's, and with each other's place among its person's."""
-    named = np.split(person >= 0, np.cumsum([len(batch.declared) for batch in batches])[:-1])
-    ends = np.cumsum([own.sum() for own in named])[:-1]
-    ranks, sizes = rank_rows(person[person >= 0], np.random.default_rng())
-    parts = zip(batches, named, np.split(ranks, ends), np.split(sizes, ends), strict=True)
-    return [batch.take(rows)._replace(ranks=rank, sizes=size) for batch, rows, rank, size in parts]
 
 
 def _top(batches: list[Batch]) -> Table:

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Literal
 
+from pearl.histories.plan import Plan as HistoryPlan
 from pearl.tables.measurements import Plan
 
 
@@ -15,3 +16,4 @@ class TableRecipe:
     neighbours: Literal["add-remove", "replace"] = "add-remove"
     rows_share: float = 0.004
     plan: Plan = dataclasses.field(default_factory=Plan)
+    histories: HistoryPlan = dataclasses.field(default_factory=HistoryPlan)

@@ -31,14 +31,23 @@ def with_rules(schema: Schema, *rules: Rule) -> Schema:
     return dataclasses.replace(schema, rules=(*schema.rules, *rules))
 
 
-def learn_formulas(curator: pearl.Curator, schema: Schema, rows: float) -> Schema:
-    """The schema with the formulas and the split dates that hold. Each batch is a `Table`."""
+def learn_formulas(
+    curator: pearl.Curator, schema: Schema, rows: float, whole: Collection[str] = ()
+) -> Schema:
+    """The schema with the formulas and the split dates that hold. Each batch is a `Table`.
+
+    No formula gives a column that is to stay `whole`.
+    """
+
+    def free(shown: list[guesses.Guess]) -> list[guesses.Guess]:
+        return [guess for guess in shown if guess.formula.column not in whole]
+
     shown = guesses.date_parts(schema, guesses.dates_of(schema)) + guesses.arithmetic(schema)
-    schema = _search(curator, schema, rows, "formula", shown)
+    schema = _search(curator, schema, rows, "formula", free(shown))
     found = list(_split_dates(curator, schema, rows))
     schema = with_rules(schema, *found)
     new = [date for date in guesses.dates_of(schema) if SplitDate(date.columns) in found]  # type: ignore[arg-type]
-    return _search(curator, schema, rows, "part of a date", guesses.date_parts(schema, new))
+    return _search(curator, schema, rows, "part of a date", free(guesses.date_parts(schema, new)))
 
 
 def spoken_for(schema: Schema) -> set[str]:

@@ -36,11 +36,15 @@ def read_chain(arrays: Arrays, schema: Schema) -> Chain:
             for j in columns
         ]
     else:
-        links = [_link(arrays, place) for place in _places(arrays, "links", "base")]
+        links = read_links(arrays)
     dependencies = read_dependencies(arrays, "dependencies")
     if len(links) + len(dependencies) != len(axes):
         raise ValueError("Each column must be drawn once.")
     return Chain(axes, arrays["weights"], links, dependencies)
+
+
+def read_links(arrays: Arrays) -> list[Link]:
+    return [_link(arrays, place) for place in _places(arrays, "links", "base")]
 
 
 def read_dependencies(arrays: Arrays, place: str) -> list[Dependency]:

@@ -54,8 +54,13 @@ class _Spread(NamedTuple):
         return float(special.entr(shares).sum() + shares @ np.log(np.diff(self.edges)[self.held]))
 
 
-def learn_dates(curator: pearl.Curator, schema: Schema, rows: float) -> Timing:
-    """Each batch is a `Table` with one row of each person."""
+def learn_dates(
+    curator: pearl.Curator, schema: Schema, rows: float, order: str | None = None
+) -> Timing:
+    """Each batch is a `Table` with one row of each person.
+
+    A date that is the `order` of histories is placed by its gaps, so it gets no anchor or weekday.
+    """
     computed = {rule.column for rule in schema.rules if isinstance(rule, Formula)}
     # Some rules speak of a column's own values, so it must be modelled as it is.
     whole = {n for r in schema.rules if isinstance(r, Determined | Never) for n in r.columns}
@@ -65,10 +70,11 @@ def learn_dates(curator: pearl.Curator, schema: Schema, rows: float) -> Timing:
     spans: dict[str, bins.Range] = {}
     for date in guesses.dates_of(schema):
         title, is_split = f"date of {', '.join(date.columns)}", len(date.columns) > 1
-        dated = Dated(date.columns, date.low, date.high, date.high - date.low >= _WEEKS)
+        is_free = order not in date.columns
+        dated = Dated(date.columns, date.low, date.high, is_free and date.high - date.low >= _WEEKS)
         if not (is_split or (share and may_search(curator, f"{title}, spread"))):
             continue
-        if not is_split and share and date.columns[0] not in {*computed, *whole}:
+        if is_free and not is_split and share and date.columns[0] not in {*computed, *whole}:
             edges = np.unique(np.rint(np.linspace(date.low, date.high + 1, _BINS + 1)))
             own = _spread(curator, f"{title}, spread", dated.distance, edges, share)
             free = [a for a in anchors if date.columns[0] not in computed_from(schema, a.columns)]

@@ -1,0 +1,1 @@
+"""People with several rows, in one table or in several that their keys link."""

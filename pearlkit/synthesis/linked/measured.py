@@ -1,0 +1,207 @@
+"""What was measured of people with histories, and the generators that are fitted to it."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+
+import pearl
+from pearl.histories import fitting
+from pearl.histories.frame import Owners
+from pearl.marginals import Clipped
+from pearl.privacy.journal import Entry
+from pearl.tables.chain import Term
+from pearlkit.reports.accuracy import accuracy_page
+from pearlkit.store.formats import Document, flatten, write_json
+from pearlkit.synthesis.answers import Stored
+from pearlkit.synthesis.linked import stored
+from pearlkit.synthesis.linked.claims import linked_claims
+from pearlkit.synthesis.linked.history import History, Shape
+from pearlkit.synthesis.linked.model import LinkedModel, LoneModel
+from pearlkit.synthesis.linked.structure import Role
+from pearlkit.synthesis.tables.domain import TableDomain
+from pearlkit.synthesis.tables.error_bars import error_bars
+from pearlkit.synthesis.tables.measured import MeasuredTable, with_hiding
+from pearlkit.synthesis.tables.recipe import TableRecipe
+from pearlkit.synthesis.tables.stored_chain import read_marginal
+from pearlkit.synthesis.tables.zeros import rule_terms
+from pearlkit.table import Table
+from pearlkit.terminal import track
+from pearlkit.training import Log
+
+_CELLS = 600_000  # Of the rows that are simulated, in the columns that are drawn.
+_SIMULATED = (30_000, 100_000)
+
+
+class MeasuredHistory(NamedTuple):
+    """One table's answers.
+
+    Attributes:
+        alone: Its columns' histograms, of one row of each person who has any.
+        people: The noised number of those who were measured, with rows here or not.
+        joint: Clipped marginals of the frame's variables.
+    """
+
+    shape: Shape
+    alone: MeasuredTable
+    people: float
+    joint: Sequence[pearl.Measurement] = ()
+
+    @property
+    def rules(self) -> list[Term]:
+        answers = self.alone.answers
+        return rule_terms(self.shape.domain.layout.modelled, answers.axes, answers.linked)
+
+    def simulated(
+        self, above: LinkedModel | None, rng: np.random.Generator
+    ) -> tuple[Owners, float]:
+        """Owners that have rows, drawn from the tables `above`, and how many each stands for."""
+        shape, place = self.shape, self.shape.role.parent
+        rows = np.clip(_CELLS / max(len(shape.frame.drawn), 1), *_SIMULATED)
+        rows = min(rows, max(4 * self.people * shape.lengths.mean, 2000))
+        each = shape.lengths.mean * (above.rows_each[place] if above and place else 1)
+        people = int(np.clip(rows / each, 200, 2 * _SIMULATED[1]))
+        parent, table, person = None, None, np.arange(people)
+        if above is None or place is None:
+            classes = shape.lengths.draw_classes(people, rng)
+        else:
+            parent, (table, person) = above.parent(place), above.owners(place, people, rng)
+            classes = table[shape.counted].numbers.astype(int)
+        lengths = shape.lengths.draw(classes, rng)
+        lengths[0] = max(lengths[0], not lengths.any())
+        owners = shape.owners(parent, table, lengths, person)
+        return owners.take(lengths > 0), self.people / people
+
+    def fit(self, above: LinkedModel | None, rng: np.random.Generator, **rounds: Any) -> History:
+        owners, weight = self.simulated(above, rng)
+        links = fitting.fit(self.shape.frame, self.joint, owners, weight, self.rules, rng, **rounds)
+        return History(self.shape, links)
+
+    def error_bars(self, sample: Table) -> Document:
+        """Beside one row of each person of a sample, since that is what the histograms count."""
+        assert sample.person is not None
+        order = np.random.default_rng(0).permutation(len(sample))
+        rows = order[np.unique(sample.person[order], return_index=True)[1]]
+        bars = error_bars(self.alone.answers, self.shape.domain.layout, sample.take(rows))
+        names = [variable.name for variable in self.shape.frame.variables]
+        measured = [
+            {
+                "columns": [names[j] for j in query.marginal.columns],
+                "groups": query.marginal.shape,
+                "margin": round(1.96 * sigma, 1),
+            }
+            for query, _, sigma in self.joint
+        ]
+        seen = {
+            frozenset(p) for each in measured for p in itertools.combinations(each["columns"], 2)
+        }
+        others = [pair for pair in bars["unmeasured"] if frozenset(pair) not in seen]
+        return bars | {"measured": measured, "unmeasured": others, "one_row_each": True}
+
+    def stored(self) -> Stored:
+        history, alone = History(self.shape, ()), self.alone.stored()
+        queries = [[query.name, query.bound, sigma] for query, _, sigma in self.joint]
+        joint = [
+            {"columns": np.array(m.columns), "groups": [*map(np.array, m.groups)], "total": total}
+            for (m, _), total, _ in self.joint
+        ]
+        document = {"alone": alone.document, "people": self.people, "joint": queries}
+        parts = [stored.history_arrays(history), alone.arrays, flatten(joint)]
+        return Stored(stored.history_json(history) | document, stored.nested(parts))
+
+    @classmethod
+    def restored(cls, found: Stored, recipe: TableRecipe, key: jax.Array) -> Self:
+        document, (own, alone, joint) = found.document, stored.unnested(found.arrays, 3)
+        answers = [
+            pearl.Measurement(
+                Clipped(read_marginal(joint, str(i), name), bound), joint[f"{i}/total"], sigma
+            )
+            for i, (name, bound, sigma) in enumerate(document["joint"])
+        ]
+        table = MeasuredTable.restored(Stored(document["alone"], alone), recipe, key, ())
+        return cls(stored.read_history(document, own).shape, table, document["people"], answers)
+
+
+@dataclasses.dataclass(frozen=True)
+class MeasuredLinked:
+    """A lone table of histories, or a `first` table of people and the tables of their rows."""
+
+    first: tuple[Role, MeasuredTable] | None
+    histories: Sequence[MeasuredHistory]
+    rows: float  # Of a lone table, or else the people.
+    recipe: TableRecipe
+    key: jax.Array  # For the fit. It has no part in the noise.
+    hidden: Sequence[str] = ()
+    blank_is_person: bool = False
+
+    @property
+    def domain(self) -> TableDomain:
+        """Of the first table."""
+        return self.first[1].domain if self.first else self.histories[0].shape.domain
+
+    def claims(self, entries: Sequence[Entry]) -> Document:
+        tables = [(each.shape.role, each.alone.claims(entries)) for each in self.histories]
+        if self.first:
+            tables.insert(0, (self.first[0], self.first[1].claims(entries)))
+        shapes = [each.shape for each in self.histories]
+        hidden = {"hidden": list(self.hidden)} if self.hidden else {}
+        return linked_claims(tables, shapes, self.blank_is_person) | hidden
+
+    def fit(self, folder: Path) -> tuple[Any, Log]:
+        rng = np.random.default_rng(jax.random.key_data(self.key).tolist())
+        if self.first is None:
+            return with_hiding(LoneModel.of(self.histories[0].fit(None, rng)), self.hidden), Log()
+        people, log = self.first[1].fit(folder)
+        model = LinkedModel(self.first[0], people, [])
+        for each in track(self.histories, "Fitting histories"):
+            model = dataclasses.replace(model, histories=[*model.histories, each.fit(model, rng)])
+        return model, log
+
+    def accuracy(self, model: Any, privacy: Document, rows: int, seed: int) -> Document:
+        """The error bars, beside the first of the `rows` records that `seed` gives."""
+        block = next(iter(model.sample(rows, np.random.default_rng(seed))))
+        facts = {"holdout": privacy.get("holdout", 0), "blank_rows": privacy["unit"]["blank_rows"]}
+        if self.first is None:
+            return facts | self.histories[0].error_bars(block)
+        role, people = self.first
+        tables = {role.name: error_bars(people.answers, people.domain.layout, block[0])}
+        for each, table in zip(self.histories, block[1:], strict=True):
+            if len(table):
+                tables[each.shape.role.name] = each.error_bars(table)
+        for each in self.histories:  # A class of lengths would read as a number of rows.
+            owners = tables.get(model.roles[each.shape.role.parent].name, {})
+            owners.get("columns", {}).pop(each.shape.counted, None)
+        return facts | {"tables": tables}
+
+    def describe(self, folder: Path, model: Any, privacy: Document, rows: int, seed: int) -> None:
+        bars = self.accuracy(model, privacy, rows, seed)
+        write_json(folder / "accuracy.json", "accuracy", bars)
+        accuracy_page(bars).write(folder / "accuracy.html")
+
+    def stored(self) -> Stored:
+        parts = [each.stored() for each in self.histories]
+        parts += [self.first[1].stored()] if self.first else []
+        document = {
+            "method": "histories",
+            "rows": self.rows,
+            "first": self.first and self.first[0]._asdict(),
+        }
+        document["parts"] = [part.document for part in parts]
+        return Stored(document, stored.nested([part.arrays for part in parts]))
+
+    @classmethod
+    def restored(
+        cls, found: Stored, recipe: TableRecipe, key: jax.Array, hidden: Sequence[str]
+    ) -> Self:
+        document, first = found.document, None
+        parts = list(
+            map(Stored, document["parts"], stored.unnested(found.arrays, len(document["parts"])))
+        )
+        if document["first"]:
+            first = Role(**document["first"]), MeasuredTable.restored(parts.pop(), recipe, key, ())
+        histories = [MeasuredHistory.restored(part, recipe, key) for part in parts]
+        return cls(first, histories, document["rows"], recipe, key, hidden)
