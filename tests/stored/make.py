@@ -4,10 +4,13 @@ Add a folder whenever a format's version rises. Never change an old one.
 """
 
 import dataclasses
+import functools
 import shutil
 import sys
 import tempfile
 from pathlib import Path
+from shutil import ignore_patterns as ignored
+from unittest import mock
 
 import jax
 import numpy as np
@@ -20,6 +23,7 @@ from pearlkit.store.formats import write_json
 from pearlkit.synthesis import recipes
 from pearlkit.synthesis.published.domains import ImageVectors
 from pearlkit.synthesis.published.model import NetworkModel, form_of
+from pkernel import erasure
 
 
 def run(*words):
@@ -58,11 +62,14 @@ def make(kept, work):
     run("synthesize", work / "t.csv", "--epsilon", 5, *roles, "--rows", 99, "--out", work / "table")
     run("synthesize", work / "i.npz", "--epsilon", 5, "--rows", 9, "--out", work / "images")
     run("test", work / "t.csv", work / "t.csv", "--unit", "id", "--out", work / "compared")
+    with mock.patch.object(erasure, "fit", functools.partial(erasure.fit, rounds=1)):
+        run("hide", work / "t.csv", "--sensitive", "sex", "--unit", "id", "--out", work / "erased")
     orders(rng, n).to_csv(work / "o.csv", index=False)
     run("synthesize", work / "o.csv", "--epsilon", 9, "--per-row", "--out", work / "orders")
-    derived = shutil.ignore_patterns("*.html", "*.png", "synthetic.*")
+    derived = ignored("*.html", "*.png", "synthetic.*")
     for name in ("table", "images", "orders"):
         shutil.copytree(work / name / "public", kept / name, ignore=derived)
+    shutil.copytree(work / "erased", kept / "erased", ignore=ignored("*.html", "*.png", "*.jsonl"))
     inner = work / "table/confidential"
     shutil.copy(next(inner.glob("fit-*/checkpoint.safetensors")), kept)
     shutil.copy(inner / "evaluation/evaluation.json", kept)

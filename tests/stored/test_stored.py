@@ -100,6 +100,14 @@ def test_images_are_sampled_and_refitted(stored, tmp_path, cli, monkeypatch):
     assert sorted(np.load(tmp_path / "b.npz")["labels"]) == ["a", "a", "b", "b"]
 
 
+@pytest.mark.parametrize("stored", [path for path in FOLDERS if (path / "erased").exists()])
+def test_general_purpose_features_still_follow_their_inputs(stored):
+    hider, age = Hider.load(stored / "erased"), np.arange(20, 80)
+    features = hider.transform(pd.DataFrame({"age": age, "ill": np.where(age > 60, "yes", "no")}))
+    assert np.corrcoef(features[:, 0], age)[0, 1] > 0.85
+    assert "no certificate" in hider.summary()
+
+
 @every_release
 def test_what_was_spent_stays_spent(stored, tmp_path):
     assert ledger.read(stored / "ledger.json")["spent"] == {"epsilon": 1, "delta": 1e-8}
