@@ -3,17 +3,20 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pearlkit.api.data import open_data, path_of
+from pearlkit.api.linked_tables import check_keys, links_of, matching, named_tables, parents_first
 from pearlkit.api.report import Report
-from pearlkit.errors import UserError, naming
+from pearlkit.errors import UserError, listed, naming, suggest
 from pearlkit.evaluation.images import evaluate_images
+from pearlkit.evaluation.linked import Task, evaluate_linked, with_own_histories
+from pearlkit.evaluation.linking import Loaded
 from pearlkit.evaluation.pooling import pooled_tables
-from pearlkit.evaluation.result import Evaluation
+from pearlkit.evaluation.result import Evaluation, LinkedEvaluation
 from pearlkit.evaluation.tables import evaluate_table
 from pearlkit.io.data import holds_embeddings
 from pearlkit.io.images.image_set import ImageSet
@@ -23,8 +26,10 @@ from pearlkit.io.tables.header import Layout
 from pearlkit.io.tables.raw import RawTable
 from pearlkit.io.tables.stored import heading_of
 from pearlkit.reports.evaluation import evaluation_page, summary
+from pearlkit.reports.linked_evaluation import linked_page, linked_summary
 from pearlkit.reports.pages import Page
 from pearlkit.store.formats import write_json
+from pearlkit.synthesis.linked.structure import LONE, roles_of, split_spec
 from pearlkit.table.declared import declared_schema, read_spec
 from pearlkit.table.notation import Conventions
 from pearlkit.table.people import People
@@ -36,6 +41,7 @@ from pearlkit.terminal import reporting
 class EvaluationReport(Evaluation, Report):
     """What `evaluate` returns: `useful`, `copies_rows`, `faults`, `limits`, `auc` and `notes`.
 
+    Linked tables give a `LinkedReport` instead.
     `notes` are what the command would have told the operator, such as how many rows were left out.
     """
 
@@ -52,6 +58,48 @@ class EvaluationReport(Evaluation, Report):
         return evaluation_page(self)
 
 
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class LinkedReport(LinkedEvaluation, Report):
+    """For linked tables: `useful`, `copies_rows`, `orphans`, `faults`, `limits` and `notes`.
+
+    `tables` and `histories` have each table's own findings, by its name.
+    """
+
+    notes: list[str]
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / "evaluation.json", "evaluation", self.to_json())
+        self._page().save(folder, pictures="pictures")
+
+    def _summary(self) -> str:
+        return linked_summary(self)
+
+    def _page(self) -> Page:
+        return linked_page(self)
+
+
+class _Request(NamedTuple):
+    """What the caller says of the data."""
+
+    target: str | None
+    order: str | None
+    spec: Any
+    schema_file: str | None
+    people: People
+    conventions: Conventions
+    layout: Layout
+
+    @property
+    def names(self) -> list[str]:
+        """Columns that help to find a file's header."""
+        return list(filter(None, (self.target, self.people.unit, self.order)))
+
+    @property
+    def made_layout(self) -> Layout:
+        """The header's place and the separator are those of the real files alone."""
+        return Layout(totals=self.layout.totals, quotes=self.layout.quotes)
+
+
 def evaluate(
     real: Any,
     synthetic: Any,
@@ -60,6 +108,7 @@ def evaluate(
     target: Any = None,
     schema: Mapping[str, Any] | str | Path | None = None,
     unit: Any = None,
+    order: Any = None,
     per_row: bool = False,
     blank_is_person: bool = False,
     seed: int | None = 0,
@@ -67,19 +116,23 @@ def evaluate(
     day_first: bool | None = None,
     layout: Mapping[str, Any] | None = None,
     verbose: bool = False,
-) -> EvaluationReport:
+) -> EvaluationReport | LinkedReport:
     """Judge any tool's synthetic data: is it useful, and does it copy? The result is not private.
 
     Args:
         real: What it was made from: a pandas, Polars or Arrow table, an (n, d) array, an array of
-            images, a pair (images, labels), or the path of anything that the command reads.
-        synthetic: The synthetic table or images, in any of those forms.
+            images, a pair (images, labels), or the path of anything that the command reads. Linked
+            tables are a dict of tables by their names, of which the first has a row for each
+            person, or a folder with a file for each.
+        synthetic: The synthetic table, tables or images, in any of those forms.
         holdout: Real records that the generator has not seen. By default, a third of the real
             people stand in for them.
         target: Train models to predict this column. An array's columns are x0, x1, …, or their
             numbers. Images' labels are predicted in any case.
         schema: A schema file or its JSON as a dict, to name a target and what may not predict it.
+            For linked tables, it may also name each one's parent, key and order.
         unit: The column that names each row's person, if people have several rows.
+        order: The column that orders each person's rows, in every table that has it.
         per_row: Each row is another person, which is also supposed if there is no `unit`.
         blank_is_person: A row whose `unit` is blank is a person of its own, and is not left out.
         seed: Of the splits and the permutations, so that the same data gets the same verdict.
@@ -89,37 +142,133 @@ def evaluate(
             `totals` and `quotes`, which mean what the command's flags do.
         verbose: Print progress and notes.
     """
-    target, unit = _heading(target, real), _heading(unit, real)
-    people = People(unit, per_row, blank_is_person)
-    conventions, files = Conventions(decimal, day_first), Layout(**(layout or {}))
+    target, unit, order = (_heading(column, real) for column in (target, unit, order))
+    people, conventions = People(unit, per_row, blank_is_person), Conventions(decimal, day_first)
     schema_file, rng = path_of(schema), np.random.default_rng(seed)
     spec = read_spec(Path(schema_file)) if schema_file else schema or {}
-    with naming(schema_file):
-        known = [*declared_names(spec), *filter(None, (target, people.unit))]
+    asked = _Request(
+        target, order, spec, schema_file, people, conventions, Layout(**(layout or {}))
+    )
     with reporting(verbose) as notes:
-        data = _open(real, "real", known, files)
-        header = data.header if isinstance(data, RawTable) else ()
-        # The header's place and the separator are those of the real files alone.
-        made = _open(
-            synthetic, "synthetic", header, Layout(totals=files.totals, quotes=files.quotes)
-        )
-        fresh = None if holdout is None else _open(holdout, "holdout", header, files)
-        match data, made, fresh:
-            case ImageSet(), ImageSet(), ImageSet() | None:
-                if schema or target or people.unit:
-                    raise UserError(
-                        "Images take no --schema, --target or --unit. Their label is predicted."
-                    )
-                found = evaluate_images(data, made, fresh, rng)
-            case RawTable(), RawTable(), RawTable() | None:
-                with naming(schema_file):
-                    declared = declared_schema(spec, header)
-                target = target or declared.target
-                pooled = pooled_tables(data, made, fresh, people, conventions, target)
-                found = evaluate_table(pooled, target, declared.not_features, rng)
-            case _:
-                raise UserError("Give tables alone, or images alone.")
+        if len(tables := named_tables(real) or {}) > 1:
+            linked = _linked(tables, synthetic, holdout, isinstance(real, Mapping), asked, rng)
+            return LinkedReport(**vars(linked), notes=notes)
+        found = _lone(_only_table(real), _only_table(synthetic), _only_table(holdout), asked, rng)
     return EvaluationReport(**vars(found), notes=notes)
+
+
+def _only_table(data: Any) -> Any:
+    """A dict or a folder of one table, such as a release's public/, stands for that table."""
+    if (tables := named_tables(data)) is None:
+        return data
+    if len(tables) > 1:
+        raise UserError(
+            f"The real data is not linked tables, so it cannot be compared with {listed(tables)}. "
+            "Name one of those, or give the real tables as a folder too."
+        )
+    return next(iter(tables.values()))
+
+
+def _lone(
+    real: Any, synthetic: Any, holdout: Any, asked: _Request, rng: np.random.Generator
+) -> Evaluation:
+    if asked.order is not None and asked.people.unit is None:
+        raise UserError("--order needs --unit: the column that names each row's person.")
+    with naming(asked.schema_file):
+        known = [*declared_names(asked.spec), *asked.names]
+    data = _open(real, "real", known, asked.layout)
+    header = data.header if isinstance(data, RawTable) else ()
+    made = _open(synthetic, "synthetic", header, asked.made_layout)
+    fresh = None if holdout is None else _open(holdout, "holdout", header, asked.layout)
+    match data, made, fresh:
+        case ImageSet(), ImageSet(), ImageSet() | None:
+            if asked.spec or asked.schema_file or asked.names:
+                raise UserError(
+                    "Images take no --schema, --target or --unit. Their label is predicted."
+                )
+            return evaluate_images(data, made, fresh, rng)
+        case RawTable(), RawTable(), RawTable() | None:
+            return _table(data, made, fresh, asked, rng)
+    raise UserError("Give tables alone, or images alone.")
+
+
+def _table(
+    real: RawTable,
+    made: RawTable,
+    fresh: RawTable | None,
+    asked: _Request,
+    rng: np.random.Generator,
+) -> Evaluation:
+    unit, order = asked.people.unit, asked.order
+    with naming(asked.schema_file):
+        declared = declared_schema(asked.spec, real.header)
+    if unit is not None and order is not None:
+        roles_of({LONE: real.header}, [{}], unit, order)  # It refuses an order that cannot be one.
+    target = asked.target or declared.target
+    pooled = pooled_tables(real, made, fresh, asked.people, asked.conventions, (target, order))
+    found = evaluate_table(pooled, target, declared.not_features, rng)
+    if unit is None:
+        return found
+    if unit not in made.respelled(real.header).header:
+        limit = f"The synthetic table lacks the unit {unit!r}, so no histories were judged."
+        return dataclasses.replace(found, limits=[*found.limits, limit])
+    return with_own_histories(found, pooled, order, rng)
+
+
+def _linked(
+    tables: Mapping[str, Any],
+    synthetic: Any,
+    holdout: Any,
+    has_order: bool,
+    asked: _Request,
+    rng: np.random.Generator,
+) -> LinkedEvaluation:
+    """Unless `tables` `has_order`, the people's table is yet to be found."""
+    if (unit := asked.people.unit) is None:
+        raise UserError("Several tables need --unit: the column that names each row's person.")
+    with naming(asked.schema_file):
+        parts = dict(zip(tables, split_spec(asked.spec, list(tables)), strict=True))
+        known = {name: [*declared_names(own), *asked.names] for name, (own, _) in parts.items()}
+    specs, declared = ({name: own[i] for name, own in parts.items()} for i in (0, 1))
+    others = {"synthetic": (matching(synthetic, list(tables), "synthetic"), asked.made_layout)}
+    if holdout is not None:
+        others["held-out"] = matching(holdout, list(tables), "held-out"), asked.layout
+    real = {n: Loaded.of(_open_table(own, n, known[n], asked.layout)) for n, own in tables.items()}
+    if not has_order:
+        real = {name: real[name] for name in parents_first(real, declared, unit)}
+    links, tasks = links_of(real, declared, unit, asked.order), _tasks(real, specs, asked)
+    sources = [real]
+    for where, (given, layout) in others.items():
+        headers = {name: own.raw.header for name, own in real.items()}
+        raws = {
+            n: _open_table(given[n], n, own, layout).respelled(own) for n, own in headers.items()
+        }
+        sources.append({name: Loaded.of(raw) for name, raw in raws.items()})
+        check_keys(sources[-1], links, where)
+    return evaluate_linked(sources, links, tasks, asked.people, asked.conventions, rng)
+
+
+def _tasks(
+    real: Mapping[str, Loaded], specs: Mapping[str, Any], asked: _Request
+) -> dict[str, Task]:
+    """The caller's target is predicted in every table that has it."""
+    columns = {column for own in real.values() for column in own.columns}
+    if (target := asked.target) is not None and target not in columns:
+        raise UserError(
+            f"The target {target!r} is not a column of {listed(real)}.{suggest(target, columns)}"
+        )
+    tasks = {}
+    for name, own in real.items():
+        with naming(asked.schema_file), naming(name):
+            schema = declared_schema(specs[name], own.raw.header)
+        tasks[name] = Task(target if target in own.columns else schema.target, schema.not_features)
+    return tasks
+
+
+def _open_table(data: Any, name: str, columns: Sequence[str], layout: Layout) -> RawTable:
+    if isinstance(table := _open(data, f"The table {name!r}", columns, layout), ImageSet):
+        raise UserError(f"{name!r} holds images, which cannot be linked. Give tables alone.")
+    return table
 
 
 def _heading(column: Any, data: Any) -> str | None:

@@ -8,9 +8,9 @@ import numpy as np
 from pearlkit.comparison.findings import compare_sides
 from pearlkit.comparison.result import Comparison
 from pearlkit.comparison.samples import Sample
-from pearlkit.errors import UserError
 from pearlkit.evaluation import copies
 from pearlkit.evaluation.result import FRESH, JUDGED, SYNTHETIC, Auc, Figures
+from pearlkit.table.pooling import NothingToCompare
 from pearlkit.terminal import track
 
 TEST_ROWS, QUERIES = 1500, 2000
@@ -36,7 +36,7 @@ def set_aside(people: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def check_sizes(sizes: Mapping[str, int]) -> None:
     for name, size in sizes.items():
         if size < _FEWEST_ROWS:
-            raise UserError(
+            raise NothingToCompare(
                 f"Only {size} {name} records are at hand, and {_FEWEST_ROWS} are needed."
             )
 

@@ -1,7 +1,7 @@
 """The real table, the synthetic one and any held-out one, typed together."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from pearlkit.io.tables.batches import Batch
 from pearlkit.io.tables.raw import RawTable
@@ -18,15 +18,17 @@ def pooled_tables(
     fresh: RawTable | None,
     people: People,
     conventions: Conventions,
-    target: str | None,
+    needed: Iterable[str | None],
+    keys: Collection[str] = (),
 ) -> Pooled:
+    """The `needed` columns are never taken for identifiers, and the `keys` are not compared."""
     names = (*made.header, *filter(None, [people.unit]))
     tables = {"the real table": _with_columns(real, names), _SYNTHETIC: made}
     if fresh is not None:
         tables["the held-out table"] = _with_columns(fresh, names)
     # An evaluation publishes nothing and claims no level, so repeated people need not stop it.
     people = dataclasses.replace(people, per_row=people.unit is None)
-    return pool(tables, people, conventions, [_SYNTHETIC], [target] if target else [])
+    return pool(tables, people, conventions, [_SYNTHETIC], list(filter(None, needed)), keys)
 
 
 def _with_columns(table: RawTable, names: tuple[str, ...]) -> RawTable:

@@ -52,6 +52,68 @@ class ImageExhibits(NamedTuple):
     closest: tuple[np.ndarray, np.ndarray]  # Synthetic images, and the real ones nearest to them.
 
 
+class Distribution(NamedTuple):
+    """Over bins or, for transitions, over pairs of them."""
+
+    bins: list[str]
+    shares: dict[str, np.ndarray]  # With the real ones.
+    distance: Figures
+
+
+class Example(NamedTuple):
+    """One whole history."""
+
+    times: np.ndarray  # Since its first row.
+    heights: dict[str, np.ndarray]  # Some columns' numbers, or their bins.
+
+
+class Examples(NamedTuple):
+    levels: dict[str, list[str]]  # The names of each column's bins. Plain numbers have none.
+    histories: dict[str, list[Example]]  # Real and synthetic ones.
+
+
+class Succession(NamedTuple):
+    """How each row goes with its owner's next or, with no order, with another of them."""
+
+    order: str | None
+    in_days: bool  # Whether the gaps count days.
+    columns: dict[str, Distribution]
+    distance: Figures  # The columns' mean.
+    kept: float | None  # From 0 for shuffled rows to 1 for held-out ones.
+    gaps: Distribution | None
+    telling: list[str]  # The columns that are worth a picture.
+    examples: Examples
+
+    def to_json(self) -> dict[str, Any]:
+        columns = {name: own.distance for name, own in self.columns.items()}
+        return fields_as_json(self, "order", "distance", "kept") | {"columns": as_json(columns)}
+
+
+class Histories(NamedTuple):
+    """Of one table in which an owner may have several rows."""
+
+    faults: list[str]
+    parent: str | None  # The table whose rows are the owners, unless people are.
+    orphans: int  # Synthetic rows that have no owner.
+    mean_rows: Figures  # With the real owners'.
+    lengths: Distribution
+    succession: Succession | None
+
+    def to_json(self) -> dict[str, Any]:
+        steps = self.succession
+        figures = {
+            "lengths": _listed(self.lengths) | {"mean": as_json(self.mean_rows)},
+            "transitions": steps.to_json() if steps else None,
+            "gaps": _listed(steps.gaps) if steps and steps.gaps else None,
+        }
+        return {"orphans": self.orphans, "histories": figures}
+
+
+def _listed(own: Distribution) -> dict[str, Any]:
+    shares = {name: each.tolist() for name, each in own.shares.items()}
+    return fields_as_json(own, "distance", "bins") | {"shares": shares}
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     faults: list[str]
@@ -64,6 +126,7 @@ class Evaluation:
     tests: dict[str, Comparison]  # Of the real records against each judged data set.
     table: TableFigures | None
     exhibits: TableExhibits | ImageExhibits  # What its pictures show.
+    histories: Histories | None = dataclasses.field(default=None, kw_only=True)
 
     @property
     def useful(self) -> bool:
@@ -73,5 +136,42 @@ class Evaluation:
         """What `pearlkit evaluate --json` prints."""
         verdicts = fields_as_json(self, "useful", "copies_rows", "copies", "faults", "limits")
         figures = fields_as_json(self, "rows", "auc", "relations_kept") | as_json(self.table or {})
+        figures |= self.histories.to_json() if self.histories else {}
         tests = {name: fields_as_json(own, "p_value", "effect") for name, own in self.tests.items()}
         return verdicts | figures | {"test": tests | {SYNTHETIC: self.tests[SYNTHETIC].to_json()}}
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class LinkedEvaluation:
+    names: list[str]  # Of all the tables, with the people's first.
+    tables: dict[str, Evaluation]  # Those that have enough rows and values to be judged.
+    histories: dict[str, Histories]
+    limits: list[str]
+
+    @property
+    def _findings(self) -> dict[str, Evaluation | Histories]:
+        """A judged table's include its histories."""
+        own: dict[str, Evaluation | Histories] = {**self.histories, **self.tables}
+        return {name: own[name] for name in self.names if name in own}
+
+    @property
+    def faults(self) -> list[str]:
+        return [f"{name}: {fault}" for name, own in self._findings.items() for fault in own.faults]
+
+    @property
+    def useful(self) -> bool:
+        return not self.faults
+
+    @property
+    def copies_rows(self) -> bool:
+        return any(own.copies_rows for own in self.tables.values())
+
+    @property
+    def orphans(self) -> int:
+        return sum(own.orphans for own in self.histories.values())
+
+    def to_json(self) -> dict[str, Any]:
+        """What `pearlkit evaluate --json` prints."""
+        own = {n: each.to_json() for n, each in self._findings.items()}
+        verdicts = fields_as_json(self, "useful", "copies_rows", "orphans", "faults", "limits")
+        return verdicts | {"tables": {name: own.get(name, {}) for name in self.names}}

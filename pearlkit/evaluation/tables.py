@@ -31,6 +31,7 @@ _MOST_ROWS, _TRAINING_ROWS = 100_000, 20_000
 _MOST_MEAN, _MOST_WORST = 0.05, 0.5  # Columns' distances, beyond those of held-out rows.
 _SMALLEST_GROUP = 30
 _ONE_BIN = np.zeros(1)
+NO_TARGET = "No --target was given, so no model was trained."
 
 
 def evaluate_table(
@@ -57,7 +58,7 @@ def evaluate_table(
     kept = relations.share_kept(*(exhibits.shares[name].dependence for name in (REAL, *JUDGED)))
     auc = None if target is None else _auc(columns, tables, names.index(target), ignored)
     if auc is None:
-        limits.append("No --target was given, so no model was trained.")
+        limits.append(NO_TARGET)
     copied = copying(pooled.table, tables, whole, made, people, held_out)
     return Evaluation(
         faults=_column_faults(figures.columns) + judging.faults(kept, auc),

@@ -20,54 +20,75 @@ from pearlkit.evaluation.result import (
 from pearlkit.reports.bars import draw_bars
 from pearlkit.reports.comparison import where_blocks
 from pearlkit.reports.figures import figure, shortened
+from pearlkit.reports.heatmaps import draw_heatmaps
+from pearlkit.reports.histories import history_blocks, history_figures
 from pearlkit.reports.images import draw_strips
+from pearlkit.reports.judged import HEADER, TITLES, as_bars, kept_row, row
 from pearlkit.reports.pages import Block, Grid, Heading, Page, Picture, Pictures, Points, Verdict
 from pearlkit.reports.text import text_table
 
-_TITLES = {REAL: "Real", SYNTHETIC: "Synthetic", FRESH: "Held-out real", SHUFFLED: "Shuffled"}
-_HEADER = [_TITLES[name] for name in JUDGED]
+TITLE = "Is the synthetic data any good?"
+BASELINES = (
+    "Each figure stands beside two baselines. Held-out real records show the best that can be "
+    "had. Real columns that were shuffled independently show what is worthless. A distance is "
+    "the share of records that would have to move."
+)
 _EVERY_PAIR = "The distance of every pair"
 
 
 def summary(found: Evaluation) -> str:
-    rows = {name: dict(zip(_HEADER, own, strict=True)) for name, *own in _figures(found)}
     verdicts = "\n".join(f"{each.title} {each.text}" for each in _verdicts(found))
-    return "\n\n".join([verdicts, text_table("", rows), *found.limits])
+    return "\n\n".join([verdicts, figure_text("", figure_rows(found)), *found.limits])
+
+
+def figure_text(corner: str, rows: list[list[str]]) -> str:
+    return text_table(corner, {name: dict(zip(HEADER, own, strict=True)) for name, *own in rows})
 
 
 def evaluation_page(found: Evaluation) -> Page:
-    exhibits = found.exhibits
     blocks: list[Block] = [
         *_verdicts(found),
-        "Each figure stands beside two baselines. Held-out real records show the best that can be "
-        "had. Real columns that were shuffled independently show what is worthless. A distance is "
-        "the share of records that would have to move.",
-        Grid(["", *_HEADER], _figures(found)),
+        BASELINES,
+        Grid(["", *HEADER], figure_rows(found)),
         Points(found.limits),
+        *(history_blocks(found.histories) if found.histories else []),
+        *exhibit_blocks(found),
     ]
-    if isinstance(exhibits, ImageExhibits):
-        blocks += _image_blocks(exhibits)
+    return Page(TITLE, blocks, publishable=False)
+
+
+def exhibit_blocks(found: Evaluation) -> list[Block]:
+    exhibits = found.exhibits
+    blocks = _image_blocks(exhibits) if isinstance(exhibits, ImageExhibits) else []
     blocks += [Heading("Where it differs from the real data")]
     blocks += where_blocks(found.tests[SYNTHETIC], ("the real data", "the synthetic data"))
     if found.table and isinstance(exhibits, TableExhibits):
         if len(exhibits.names) > 1:
             blocks += [*_subgroup_blocks(found.table.worst_subgroups), *_pair_blocks(exhibits)]
         blocks += _column_blocks(exhibits, found.table.columns)
-    return Page("Is the synthetic data any good?", blocks, publishable=False)
+    return blocks
 
 
 def _verdicts(found: Evaluation) -> list[Verdict]:
+    return main_verdicts(found.faults, found.copies_rows) + identifier_verdicts(found)
+
+
+def main_verdicts(faults: list[str], copies_rows: bool) -> list[Verdict]:
     fine = "It keeps enough of what was checked below. Check what your own analysis needs."
-    verdicts = [
-        Verdict("Useful.", fine, True)
-        if found.useful
-        else Verdict("Not useful.", " ".join(found.faults), False),
+    return [
+        Verdict("Not useful.", " ".join(faults), False)
+        if faults
+        else Verdict("Useful.", fine, True),
         Verdict("It copies real records.", "Far more than chance would. Do not share it.", False)
-        if found.copies_rows
+        if copies_rows
         else Verdict(
             "No copying shows.", "That is no proof of privacy: only a guarantee is.", True
         ),
     ]
+
+
+def identifier_verdicts(found: Evaluation) -> list[Verdict]:
+    verdicts = []
     for name, count in found.table.real_identifiers.items() if found.table else ():
         if count:
             text = f"{count:,} synthetic cells of {name!r} also stand in the real table."
@@ -75,26 +96,24 @@ def _verdicts(found: Evaluation) -> list[Verdict]:
     return verdicts
 
 
-def _figures(found: Evaluation) -> list[list[str]]:
+def figure_rows(found: Evaluation) -> list[list[str]]:
     rows = []
-
-    def add(title: str, own: Figures, form: str) -> None:
-        rows.append([title, *(format(own[name], form) for name in JUDGED)])
-
     if found.table:
-        add("Mean distance of a column", found.table.column_distance, ".3f")
-        add("Mean distance of a pair", found.table.pair_distance, ".3f")
+        rows.append(row("Mean distance of a column", found.table.column_distance))
+        rows.append(row("Mean distance of a pair", found.table.pair_distance))
     if (kept := found.relations_kept) is not None:
-        add("Relations kept", {SYNTHETIC: kept, FRESH: 1, SHUFFLED: 0}, ".0%")
+        rows.append(kept_row("Relations kept", kept))
+    if found.histories:
+        rows += history_figures(found.histories)
     if auc := found.auc:
         aucs = {SYNTHETIC: auc.synthetic, FRESH: auc.real, SHUFFLED: auc.shuffled}
-        add(f"AUC on real records, for {auc.target}", aucs, ".3f")
-    add("Two-sample test: p", {name: test.p_value for name, test in found.tests.items()}, ".3f")
+        rows.append(row(f"AUC on real records, for {auc.target}", aucs))
+    rows.append(row("Two-sample test: p", {n: test.p_value for n, test in found.tests.items()}))
     effects = {name: test.effect.mmd2 for name, test in found.tests.items() if test.effect}
     if len(effects) == len(JUDGED):
-        add("Its effect: MMD²", effects, ".4f")
+        rows.append(row("Its effect: MMD²", effects, ".4f"))
     for kind, own in found.copies.items():
-        add(f"{kind.capitalize()} copies of one person's record", own, ".2%")
+        rows.append(row(f"{kind.capitalize()} copies of one person's record", own, ".2%"))
     return rows
 
 
@@ -106,7 +125,7 @@ def _subgroup_blocks(subgroups: list[Subgroup]) -> list[Block]:
     return [
         Heading("The worst-served subgroups"),
         "Within each group, the mean distance of the other columns.",
-        Grid(["Column", "Value", "Of real rows", *_HEADER], rows),
+        Grid(["Column", "Value", "Of real rows", *HEADER], rows),
     ]
 
 
@@ -137,31 +156,23 @@ def _draw_distances(file: BinaryIO, names: list[str], distances: dict[str, np.nd
             shown = axes.imshow(own, cmap="Oranges", vmin=0, vmax=top)
             axes.set_xticks(ticks, texts, rotation=90, fontsize=6)
             axes.set_yticks(ticks, texts, fontsize=6)
-            axes.set_title(_TITLES[name])
+            axes.set_title(TITLES[name])
         canvas.colorbar(shown, ax=panels, shrink=0.6)
 
 
 def _draw_pair(file: BinaryIO, exhibits: TableExhibits, i: int, j: int) -> None:
     names, bins, shares = exhibits
     pair = np.ix_(shares[REAL].owners == i, shares[REAL].owners == j)
-    top = shares[REAL].joint[pair].max() ** 0.5
-    down, across = ([shortened(name, 16) for name in bins[k]] for k in (i, j))
+    joints = {TITLES[name]: own.joint[pair] for name, own in shares.items()}
     title = f"{shortened(names[i], 30)} by {shortened(names[j], 30)}"
-    with figure(file, 7.6, 2.9, title) as canvas:
-        panels = canvas.subplots(1, 4, sharey=True)
-        for axes, (name, own) in zip(panels, shares.items(), strict=True):
-            axes.imshow(own.joint[pair] ** 0.5, cmap="Blues", vmin=0, vmax=top, aspect="auto")
-            axes.set_xticks(range(len(across)), across, rotation=90, fontsize=6)
-            axes.set_yticks(range(len(down)), down, fontsize=6)
-            axes.set_title(_TITLES[name])
+    draw_heatmaps(file, title, (bins[i], bins[j]), joints)
 
 
 def _column_blocks(exhibits: TableExhibits, distances: dict[str, Figures]) -> list[Block]:
     names, bins, shares = exhibits
     pictures = []
     for j in sorted(range(len(names)), key=lambda j: -distances[names[j]][SYNTHETIC]):
-        shown = (REAL, SYNTHETIC, FRESH)
-        bars = {_TITLES[n].split()[0]: shares[n].single[shares[n].owners == j] for n in shown}
+        bars = as_bars({name: own.single[own.owners == j] for name, own in shares.items()})
         file, description = f"column-{j + 1}.png", f"The shares of {names[j]}"
         pictures.append(Picture.drawn(file, description, draw_bars, names[j], bins[j], bars))
     text = "From the worst down. Shuffling leaves a column's shares as they are."
@@ -169,7 +180,7 @@ def _column_blocks(exhibits: TableExhibits, distances: dict[str, Figures]) -> li
 
 
 def _image_blocks(exhibits: ImageExhibits) -> list[Block]:
-    samples = {_TITLES[name]: own[:10] for name, own in exhibits.images.items()}
+    samples = {TITLES[name]: own[:10] for name, own in exhibits.images.items()}
     closest = dict(zip(("Synthetic", "Real"), exhibits.closest, strict=True))
     blocks: list[Block] = [Heading("The images")]
     for file, title, strips in (

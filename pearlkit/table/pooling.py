@@ -17,6 +17,10 @@ from pearlkit.table.repeats import check_no_one_repeats
 from pearlkit.table.table import Table, joined
 
 
+class NothingToCompare(UserError):
+    """A table has too few rows, or no column of values."""
+
+
 class Pooled(NamedTuple):
     table: Table
     sources: np.ndarray  # (N,) The table of each row.
@@ -52,7 +56,9 @@ def pool(
     table = joined(typed(read, conventions, unit, needed))
     compared = [c.name for c in table.schema.columns if isinstance(c, Categorical | Numeric)]
     if not compared:
-        raise UserError("Every column holds identifiers or free text, so nothing can be compared.")
+        raise NothingToCompare(
+            "Every column holds identifiers or free text, so nothing can be compared."
+        )
     left_out = {n: _numbered([own[n] for own in read]) for n in names if n not in compared}
     sizes = [len(own[names[0]]) for own in read]
     sources = np.repeat(np.arange(len(sizes)), sizes)
@@ -64,7 +70,7 @@ def pool(
     tell_of_blanks(unit, person)
     kept = person >= 0
     if np.bincount(sources[kept], minlength=len(sizes)).min() < 2:
-        raise UserError(f"A table has fewer than two rows whose {unit!r} is not blank.")
+        raise NothingToCompare(f"A table has fewer than two rows whose {unit!r} is not blank.")
     table = dataclasses.replace(table.select(compared), person=person).take(kept)
     return Pooled(table, sources[kept], places[kept], {n: v[kept] for n, v in left_out.items()})
 
