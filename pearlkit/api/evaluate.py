@@ -151,7 +151,7 @@ def evaluate(
     )
     with reporting(verbose) as notes:
         if len(tables := named_tables(real) or {}) > 1:
-            linked = _linked(tables, synthetic, holdout, isinstance(real, Mapping), asked, rng)
+            linked = _linked(tables, synthetic, holdout, path_of(real) is not None, asked, rng)
             return LinkedReport(**vars(linked), notes=notes)
         found = _lone(_only_table(real), _only_table(synthetic), _only_table(holdout), asked, rng)
     return EvaluationReport(**vars(found), notes=notes)
@@ -219,11 +219,11 @@ def _linked(
     tables: Mapping[str, Any],
     synthetic: Any,
     holdout: Any,
-    has_order: bool,
+    is_folder: bool,
     asked: _Request,
     rng: np.random.Generator,
 ) -> LinkedEvaluation:
-    """Unless `tables` `has_order`, the people's table is yet to be found."""
+    """Among a folder's `tables`, the people's table is yet to be found."""
     if (unit := asked.people.unit) is None:
         raise UserError("Several tables need --unit: the column that names each row's person.")
     with naming(asked.schema_file):
@@ -234,7 +234,7 @@ def _linked(
     if holdout is not None:
         others["held-out"] = matching(holdout, list(tables), "held-out"), asked.layout
     real = {n: Loaded.of(_open_table(own, n, known[n], asked.layout)) for n, own in tables.items()}
-    if not has_order:
+    if is_folder:
         real = {name: real[name] for name in parents_first(real, declared, unit)}
     links, tasks = links_of(real, declared, unit, asked.order), _tasks(real, specs, asked)
     sources = [real]

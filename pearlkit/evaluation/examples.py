@@ -9,6 +9,7 @@ from pearlkit.evaluation.result import Example, Examples
 from pearlkit.table import Numeric, Values
 from pearlkit.table.bins import by_quantile
 
+_BINS = 8
 _RANKS = np.array([0.2, 0.4, 0.6, 0.8, 0.92])
 
 
@@ -35,9 +36,9 @@ def _chosen(ordered: Owned) -> list[np.ndarray]:
 
 
 def _scale(values: Values) -> tuple[np.ndarray, list[str]]:
-    """Plain numbers stand for themselves. All else is put in bins, which have names."""
+    """Plain numbers of many values stand for themselves. All else is put in named bins."""
     column = values.column
     is_plain = isinstance(column, Numeric) and not (column.date or column.duration)
-    if is_plain and values.is_number.mean() > 0.5:
+    if is_plain and values.is_number.mean() > 0.5 and len(np.unique(values.numbers)) > _BINS:
         return values.numbers.clip(-1e300, 1e300), []
-    return by_quantile(values, 8)
+    return by_quantile(values, _BINS)

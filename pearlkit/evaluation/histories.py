@@ -112,7 +112,8 @@ def _succession(
         in_days=isinstance(column, Numeric) and bool(column.date or column.duration),
         columns=found,
         distance={n: float(np.mean([own.distance[n] for own in found.values()])) for n in JUDGED},
-        kept=transitions.share_kept([own.shares for own in found.values()], steps),
+        # Sorting relates even shuffled rows in their order, which its gaps judge instead.
+        kept=transitions.share_kept([own for n, own in columns.items() if n != order], steps),
         gaps=None if clock is None else _gaps(clock, steps),
         telling=telling,
         examples=examples([columns[name] for name in telling[:3]], clock, shown),
@@ -185,12 +186,16 @@ def _length_faults(
 
 
 def _step_faults(found: Succession, fresh: Owned) -> list[str]:
-    most, faults = _MOST_STEPS + _allowance(fresh.person[fresh.lengths > 1]), []
+    chance, faults = _allowance(fresh.person[fresh.lengths > 1]), []
+    most = _MOST_STEPS + chance
     if found.kept is not None and found.kept < judging.LEAST_KEPT:
         what = "each row follows from the last" if found.order else "a history's rows are alike"
         faults.append(f"It keeps {max(found.kept, 0):.0%} of how {what}.")
     elif (excess := _excess(found.distance)) > most:
         faults.append(f"It misplaces {excess:.0%} of the transitions from one row to another.")
+    if found.gaps and found.kept is None:  # Then only the gaps can tell it from shuffled rows.
+        shuffled = found.gaps.distance[SHUFFLED] - found.gaps.distance[FRESH]
+        most = np.clip(judging.LEAST_KEPT * shuffled, _MOST_LENGTHS + chance, most)
     if found.gaps and (excess := _excess(found.gaps.distance)) > most:
         faults.append(f"It misplaces {excess:.0%} of the gaps in {found.order!r}.")
     return faults

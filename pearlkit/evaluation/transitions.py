@@ -4,13 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import chi2
 
 from pearlkit.evaluation import relations
 from pearlkit.evaluation.owners import Owned
 from pearlkit.evaluation.result import FRESH, JUDGED, REAL, SHUFFLED
+from pearlkit.table import Values
+from pearlkit.table.bins import binned, quantile_edges
 
 _MOST_STEPS = 10  # A longer history weighs as this many, or a few people would decide all.
-_PLAIN = 12  # Standard deviations, of a sum of squares whose tail may be that of χ² with 1 degree.
+_ALPHA = 1e-5
+_QUARTERS, _CATEGORIES = 4, 8  # Few bins, in which a relation stands out from chance sooner.
 
 
 class Steps(NamedTuple):
@@ -49,22 +53,26 @@ def dependence(joint: np.ndarray) -> np.ndarray:
     return joint - np.outer(joint.sum(1), joint.sum(0))
 
 
-def share_kept(
-    joints: Sequence[Mapping[str, np.ndarray]], steps: Mapping[str, Steps]
-) -> float | None:
+def share_kept(columns: Sequence[Values], steps: Mapping[str, Steps]) -> float | None:
     """Of all columns' dependence. It is None if the real rows have none that chance might not."""
+    coded = [binned(own, quantile_edges(own, _QUARTERS), _CATEGORIES) for own in columns]
+    joints = {n: [steps[n].joint(codes, len(bins)) for codes, bins in coded] for n in steps}
+    mean, variance = sum(map(_chance, joints[REAL]), np.zeros(2))
+    if variance < 1e-12:
+        return None
     own = {
-        name: np.concatenate([dependence(column[name]).ravel() for column in joints])
+        name: np.concatenate([dependence(joint).ravel() for joint in joints[name]])
         for name in (REAL, *JUDGED)
     }
-    mean, variance = np.sum([_chance(column[REAL]) for column in joints], 0)
     noise = 1 / steps[REAL].effective_size + 1 / steps[FRESH].effective_size
-    if np.square(own[REAL] - own[SHUFFLED]).sum() <= noise * (mean + _PLAIN * variance**0.5):
-        return None
-    return relations.share_kept(*own.values())
+    # By chance, the sum of squares is nearly the scaled χ² that has that mean and variance.
+    usual = noise * chi2.isf(_ALPHA, 2 * mean**2 / variance, scale=variance / (2 * mean))
+    is_plain = np.square(own[REAL] - own[SHUFFLED]).sum() > usual
+    return relations.share_kept(*own.values()) if is_plain else None
 
 
-def _chance(joint: np.ndarray) -> tuple[float, float]:
+def _chance(joint: np.ndarray) -> np.ndarray:
     """For n unrelated pairs, the mean and the variance of n times their squared dependence."""
     first, second = (np.diag(p) - np.outer(p, p) for p in (joint.sum(1), joint.sum(0)))
-    return first.trace() * second.trace(), 2 * np.square(first).sum() * np.square(second).sum()
+    variance = 2 * np.square(first).sum() * np.square(second).sum()
+    return np.array([first.trace() * second.trace(), variance])

@@ -121,12 +121,14 @@ def test_the_command_writes_a_page_on_which_a_hostile_name_is_text(tmp_path, cli
         "pair_distance",
         "columns",
         "worst_subgroups",
+        "histories",
+        "orphans",
     }
     page = (tmp_path / "out/report.html").read_text("utf-8")
     assert ("<script" in page, 'src="http' in page) == (False, False)
     assert "for &lt;script&gt;alert(1)&lt;/script&gt;</td>" in page
     assert "Confidential: do not publish" in page
-    assert page.count("<img") == len(list((tmp_path / "out/pictures").iterdir())) == 5
+    assert page.count("<img") == len(list((tmp_path / "out/pictures").iterdir())) == 6
 
     result = pearlkit.evaluate(*paths[:2], holdout=paths[2], unit="id", target=ATTACK)
     assert (result.to_json(), str(result).startswith("Not useful.")) == (found, True)
