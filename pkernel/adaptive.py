@@ -118,9 +118,8 @@ def adaptive_penalty(
     points, gram = jax.lax.stop_gradient((white, grams.mean(0)))
     evidence = leak.add_batch(state.evidence, points, gram, masks, known)
     weights = state.weights * jnp.exp(present * rate * leak.excess(evidence, max_leak))
-    loss += jnp.where(
-        tracked & jnp.greater(max_leak, 0.5) & ~jnp.isnan(weights).any(), 0.0, jnp.nan
-    )
+    valid = tracked & jnp.greater(max_leak, 0.5) & ~jnp.isnan(weights).any()
+    loss += jnp.where(valid, 0.0, jnp.nan)  # A traced mistake cannot raise.
     usable = present.any() & jnp.isfinite(loss)
     after = AdaptiveState(jnp.clip(weights, *_WEIGHT_RANGE), evidence)
     after = jax.tree.map(lambda new, old: jnp.where(usable, new, old), after, state)

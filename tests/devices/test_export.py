@@ -117,6 +117,11 @@ STEPS = {
             lambda x: pkernel.power_penalty(key, x, SIDES, pkernel.init_penalty(), m=9)[0]
         )(X)
     ),
+    "adaptive penalty": lambda: (
+        lambda key: jax.grad(lambda x: pkernel.adaptive_penalty(x, SIDES, None)[0])(
+            X + jax.random.normal(key, X.shape)
+        )
+    ),
     "predictor": lambda: lambda key: jax.tree.leaves(Predictor(2, 1).init_with_output(key, X)),
     "cells": lambda: (
         lambda key: fit_weights(jax.random.normal(key, (3, 4)), X, SIDES[:, None], 1.0, 500)
