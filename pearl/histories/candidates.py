@@ -6,36 +6,56 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pearl.histories.fitting import column_of
 from pearl.histories.frame import Frame
+from pearl.histories.terms import column_of
 from pearl.marginals import Marginal
 from pearl.tables.axes import Groups
 
 _MOST_CANDIDATES, _MOST_TIED = 1500, 2**17
+_USUAL_COUNTS = 40
 _FEW = 6  # Levels, of which every transition can be measured.
 _TRIPLE_WEIGHT, _OFF_TARGET = 0.8, 0.4
 
 Side = tuple[int, Groups]
 
 
-def essential(frame: Frame) -> list[Marginal]:
-    """How each column goes on from the row before, and which values only end a history."""
+def essential(frame: Frame) -> list[tuple[Marginal, float]]:
+    """How each column goes on from the rows before, and which values only end a history.
+
+    Each comes with its share of the budget, beside that of a chosen marginal.
+    """
     found, variables = [], frame.variables
-    for j in frame.drawn:
-        if not (groupings := variables[j].groupings):
-            continue
-        own = j, groupings[min(2, len(groupings) - 1)]
-        if j not in frame.pasts:
-            found.append(_marginal(own, (frame.length, variables[frame.length].groupings[0])))
+
+    def side(k: int, resolution: int) -> Side:
+        return k, variables[k].groupings[min(resolution, len(variables[k].groupings) - 1)]
+
+    for j in (j for j in frame.drawn if variables[j].groupings):
+        past = frame.pasts.get(j)
+        if past is None:
+            by = (
+                side(frame.span, 1)
+                if j == frame.middle and variables[frame.span].groupings
+                else side(frame.length, j == frame.span)
+            )
+            found.append(_marginal(side(j, 2), by))
         elif frame.levels(j) <= _FEW:
-            previous = frame.pasts[j].previous
-            found.append(_marginal(own, (previous, variables[previous].groupings[-1])))
+            found.append(_marginal(side(j, 3), side(past.previous, 3)))
+        elif frame.axes[j].ordered > 2 and j != frame.gap:
+            found += [
+                _marginal(own) for own in (side(j, 2), side(past.step, 1), side(past.drift, 1))
+            ]
         else:
-            step = frame.pasts[j].step
-            found.append(_marginal(own, (step, variables[step].groupings[0])))
-        if frame.is_ordered and j in frame.varying and not frame.axes[j].ordered:
-            found.append(_marginal(own, (frame.remaining, variables[frame.remaining].groupings[0])))
-    return found
+            found.append(_marginal(side(j, 2), side(past.step, 0)))
+        if j == frame.gap:
+            found.append(_marginal(side(j, 1), side(frame.pace, 1)))
+        if past and frame.is_ordered and j != frame.gap and not frame.axes[j].ordered:
+            found += [
+                _marginal(side(j, 2), side(frame.remaining, 0)),
+                _marginal(side(past.drift, 0)),
+            ]
+    if frame.timing and frame.timing.is_elastic and variables[frame.timing.column].groupings:
+        found.append(_marginal(side(frame.timing.column, 3)))
+    return [(each, min(math.prod(each.shape) / _USUAL_COUNTS, 1)) for each in found]
 
 
 def candidates(
@@ -68,6 +88,7 @@ def candidates(
             ]
     for pair in (each for each in measured if len(each.columns) == 2):
         j = column_of(frame, pair)
+        assert j is not None
         sides = [
             [(k, own) for own in variables[k].groupings[: 3 if k == j else 2]] for k in pair.columns
         ]
@@ -77,7 +98,10 @@ def candidates(
             triples += [_marginal(*own, third) for own in itertools.product(*sides)]
 
     def usable(each: Marginal) -> bool:
-        size, j = math.prod(each.shape), column_of(frame, each)
+        size, j = math.prod(each.shape), column_of(frame, each) or 0
+        # Its error may lie in the parents, which measuring it again would not mend.
+        if any(old.columns == each.columns and size <= math.prod(old.shape) for old in measured):
+            return False
         return size <= most_counts and (
             j in each.columns or size * frame.levels(j) ** 2 < _MOST_TIED
         )
@@ -96,9 +120,11 @@ def _known(frame: Frame, j: int) -> Iterator[int]:
     known = [*frame.of_owner, frame.length, *itertools.takewhile(j.__ne__, frame.lasting)]
     if j == frame.middle:
         known.append(frame.span)
-    elif j not in frame.lasting:
+    elif j in (frame.gap, *frame.varying):
         known += frame.pasts[j][:2] if j in frame.pasts else ()
         known += [frame.position, frame.remaining] if frame.is_ordered else []
+    if j == frame.gap:
+        known.append(frame.pace)
     if j in frame.varying:
         known += frame.varying[: frame.varying.index(j)]
         known += [frame.waited, frame.timing.column] if frame.timing else []

@@ -14,11 +14,12 @@ import numpy as np
 from pearl.tables.axes import Axis, Groups
 
 MOST_LEVELS = 128  # Of a column that its terms tell apart. The last stands for all later ones.
+_FEW_NUMBERS = 4
+_ELASTIC = 10
 _LANE = 64  # A longer history is drawn in lanes of this many rows, side by side.
 _MEMORY = 8  # The rows over which a running mean reaches back.
 _PLACES = np.array([1, 2, 3, 5, 9, 17])
 _LENGTHS = np.array([2, 3, 4, 5, 7, 9, 13, 17, 25, 49, 97, 257])
-_SPANS = np.array([1e-9, *2.0 ** np.arange(-6, 0), 0.75])  # As shares of the order's range.
 _MOVES = np.array([-0.35, -0.15, 0, 0.15, 0.35])  # In ranks.
 _FIRST, _SAME, _OTHER = 0, 1, 2  # Steps. A move among numbers is one of six further ones.
 
@@ -29,12 +30,24 @@ class Timing(NamedTuple):
     Attributes:
         column: Its index.
         gaps: The axis of the distance from one row to the next.
+        spans: That of the distance from a history's first row to its last.
         step: Of which all its numbers are multiples, or 0.
     """
 
     column: int
     gaps: Axis
+    spans: Axis
     step: float
+
+    @property
+    def is_elastic(self) -> bool:
+        """Whether gaps are so many steps that stretching the clock a little does them no harm."""
+        counts = self.gaps.counts[1:]
+        median = self.gaps.edges[1 + np.searchsorted(counts.cumsum(), counts.sum() / 2)]
+        return bool(median >= _ELASTIC * self.step)
+
+    def floored(self, numbers: np.ndarray) -> np.ndarray:
+        return np.floor(numbers / self.step + 1e-9) * self.step if self.step else numbers
 
 
 class Owners(NamedTuple):
@@ -72,6 +85,7 @@ class Owners(NamedTuple):
 class Variable(NamedTuple):
     name: str
     groupings: list[Groups]  # From the coarsest to the finest.
+    ranks: np.ndarray | None = None  # Of a number's codes, with NaN for those of words.
 
 
 class Past(NamedTuple):
@@ -106,27 +120,38 @@ class Frame:
     # The variables that follow the columns. `gap` is drawn, and `waited` is what later ones see.
     gap = property(lambda self: len(self.columns))
     middle = property(lambda self: self.gap + 1)
-    waited = property(lambda self: self.gap + 2)
-    span = property(lambda self: self.gap + 3)
-    length = property(lambda self: self.gap + 4)
-    position = property(lambda self: self.gap + 5)
-    remaining = property(lambda self: self.gap + 6)
+    span = property(lambda self: self.gap + 2)
+    waited = property(lambda self: self.gap + 3)
+    pace = property(lambda self: self.gap + 4)
+    length = property(lambda self: self.gap + 5)
+    position = property(lambda self: self.gap + 6)
+    remaining = property(lambda self: self.gap + 7)
 
     @functools.cached_property
     def axes(self) -> list[Axis]:
-        """Of the columns and then, with a timing, of the gap and of the history's middle."""
+        """Of the columns and then, with a timing, of the gap, the history's middle and its span."""
         own = list(self.columns.values())
-        return own + ([self.timing.gaps, own[self.timing.column]] if self.timing else [])
+        timing = self.timing
+        return own + ([timing.gaps, own[timing.column], timing.spans] if timing else [])
 
     @functools.cached_property
     def varying(self) -> list[int]:
-        """In the order in which they are drawn: a kind of row tends to have few levels."""
+        """In the order in which they are drawn: kinds of row, and then amounts, the finest first."""
         fixed = {*self.lasting, self.timing.column if self.timing else None}
-        return sorted((j for j in self.linked if j not in fixed), key=self.levels)
+
+        def place(j: int) -> tuple[bool, int]:
+            is_amount = self.axes[j].ordered > _FEW_NUMBERS
+            return is_amount, self.levels(j) * (-1 if is_amount else 1)
+
+        return sorted((j for j in self.linked if j not in fixed), key=place)
 
     @functools.cached_property
     def drawn(self) -> list[int]:
-        return [*self.lasting, *([self.gap, self.middle] if self.timing else []), *self.varying]
+        return [
+            *self.lasting,
+            *([self.span, self.gap, self.middle] if self.timing else []),
+            *self.varying,
+        ]
 
     @functools.cached_property
     def pasts(self) -> dict[int, Past]:
@@ -143,26 +168,25 @@ class Frame:
 
     @functools.cached_property
     def variables(self) -> list[Variable]:
-        found = [Variable(name, _groupings(axis)) for name, axis in self.columns.items()]
-        gap, middle = map(_groupings, self.axes[self.gap :]) if self.timing else ([], [])
+        found = [_variable(name, axis) for name, axis in self.columns.items()]
+        names = "the gap", "the history's middle", "the history's span"
+        found += map(_variable, names, self.axes[self.gap :])
+        found += [] if self.timing else [Variable(name, []) for name in names]
         found += [
-            Variable("the gap", gap),
-            Variable("the history's middle", middle),
-            Variable("the gap before", _or_none(gap)),
-            Variable("the history's span", _steps(len(_SPANS) + 1, (3, 2, 1)) if gap else []),
-            Variable("the number of rows", _steps(len(_LENGTHS) + 1, (4, 2, 1))),
+            _or_none("the gap before", found[self.gap]),
+            found[self.gap]._replace(name="the pace that is left"),
+            _scale("the number of rows", len(_LENGTHS) + 1, (4, 2, 1)),
             Variable("the rows before", [(0, 1, 1, 1, 1, 1, 1), tuple(range(7))]),
             Variable("the rows after", [(0, 1, 1, 1, 1, 1, 1), tuple(range(7))]),
         ]
         for j in self.pasts:
-            name, before = found[j].name, _or_none(found[j].groupings)
-            moves = [(0, 1, 2)]
+            name, moves = found[j].name, [(0, 1, 2)]
             if self.axes[j].ordered > 2:
                 moves = [(0, 1, 2, 2, 2, 3, 3, 2, 2), tuple(range(9))]
-            found += [Variable(f"the {role} {name}", before) for role in ("previous", "usual")]
+            found += [_or_none(f"the {role} {name}", found[j]) for role in ("previous", "usual")]
             found += [Variable(f"the {role} of {name}", moves) for role in ("step", "drift")]
         owner = self.parents.items()
-        return found + [Variable(f"the owner's {name}", _groupings(axis)) for name, axis in owner]
+        return found + [_variable(f"the owner's {name}", axis) for name, axis in owner]
 
     @functools.cached_property
     def steps(self) -> dict[int, np.ndarray]:
@@ -205,10 +229,18 @@ class Frame:
         codes[:, self.waited] = codes[:, self.gap] + 1
         codes[:, self.timing.column] = axis.levels_of(times)
         codes[:, self.middle] = axis.levels_of((first + last) / 2)
-        codes[:, self.span] = self.span_codes(last - first)
+        codes[:, self.span] = self.timing.spans.levels_of(last - first)
+        paces = (last - np.roll(times, 1)) / (owners.lengths[owner] - owners.positions)
+        codes[:, self.pace] = np.where(owners.positions > 0, self.timing.gaps.levels_of(paces), -1)
 
-    def span_codes(self, spans: np.ndarray) -> np.ndarray:
-        return np.searchsorted(_SPANS * np.ptp(self.axes[self.middle].edges), spans)
+    def limits(self, owners: Owners) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the last time that each history may have."""
+        assert self.timing is not None
+        axis, floored = self.axes[self.middle], self.timing.floored
+        held = np.flatnonzero(axis.counts[: len(axis.edges) - 1] > 0)
+        least, most = axis.edges[held[0]], np.nextafter(axis.edges[held[-1] + 1], -np.inf)
+        high = floored(owners.high.clip(axis.edges[0], most - self.timing.step / 2))
+        return np.minimum(-floored(-np.maximum(owners.low, least)), high), high
 
     def set_steps(self, codes: np.ndarray) -> None:
         for j, past in self.pasts.items():
@@ -254,25 +286,36 @@ def _ends(owners: Owners) -> tuple[np.ndarray, np.ndarray]:
     return owners.starts, owners.starts + owners.lengths - 1
 
 
-def _groupings(axis: Axis) -> list[Groups]:
+def _variable(name: str, axis: Axis) -> Variable:
     sizes = (3, 6, 12, 32) if axis.ordered else (4, 12, 32, MOST_LEVELS)
-    return [own for own in dict.fromkeys(map(axis.groups, sizes)) if max(own)]
+    groupings = [own for own in dict.fromkeys(map(axis.groups, sizes)) if max(own)]
+    return Variable(name, groupings, _ranks(axis) if axis.ordered else None)
 
 
-def _or_none(groupings: list[Groups]) -> list[Groups]:
-    return [(0, *(group + 1 for group in own[:MOST_LEVELS])) for own in groupings]
+def _ranks(axis: Axis) -> np.ndarray:
+    sizes = axis.sizes + 1e-6
+    ranks = (sizes.cumsum() - sizes / 2) / sizes[: axis.ordered].sum()
+    return np.where(np.arange(len(sizes)) < axis.ordered, ranks, np.nan)
 
 
-def _steps(size: int, widths: Sequence[int]) -> list[Groups]:
+def _or_none(name: str, variable: Variable) -> Variable:
+    """With a first code for there being no such row."""
+    groupings = [(0, *(group + 1 for group in own[:MOST_LEVELS])) for own in variable.groupings]
+    return Variable(
+        name, groupings, None if variable.ranks is None else np.append(np.nan, variable.ranks)
+    )
+
+
+def _scale(name: str, size: int, widths: Sequence[int]) -> Variable:
     """The first code stays alone, and the others are grouped by each of the widths."""
-    return [tuple(-(-code // width) for code in range(size)) for width in widths]
+    groupings = [tuple(-(-code // width) for code in range(size)) for width in widths]
+    return Variable(name, groupings, np.arange(size, dtype=float))
 
 
 def _step_table(axis: Axis, levels: int) -> np.ndarray:
     table = np.full((levels, levels), _OTHER)
     if (ordered := axis.ordered) > 2:
-        sizes = axis.sizes[:ordered]
-        ranks = (sizes.cumsum() - sizes / 2) / sizes.sum()
+        ranks = _ranks(axis)[:ordered]
         table[:ordered, :ordered] = _OTHER + 1 + np.searchsorted(_MOVES, ranks - ranks[:, None])
     np.fill_diagonal(table, _SAME)
     if len(axis.sizes) > levels:  # The last stands for many.

@@ -67,7 +67,7 @@ def measure_histories(
     rounds = min(
         math.ceil(plan.rounds_per_column * width * min(signal / 1e4, 4) ** 0.5), _MOST_ROUNDS
     )
-    share = curator.left / (len(first) + rounds / (1 - plan.choice_share))
+    share = curator.left / (sum(part for _, part in first) + rounds / (1 - plan.choice_share))
     choice_share = share * plan.choice_share / (1 - plan.choice_share)
 
     # A resumed run takes its answers as they are, since a fit may round otherwise on its machine.
@@ -79,7 +79,7 @@ def measure_histories(
         return
     coded, fit = curator.view(lambda rows: _coded(frame, rows), keep=True), Fit(frame, rules)
 
-    def measure(marginal: Marginal, drawn: Drawn, number: int) -> Measurement:
+    def measure(marginal: Marginal, drawn: Drawn, number: int, share: float) -> Measurement:
         sides = zip(marginal.columns, marginal.shape, strict=True)
         name = " × ".join(_side(frame.variables[j].name, size) for j, size in sides)
         marginal = dataclasses.replace(marginal, name=f"marginal {number}: {name}")
@@ -88,8 +88,8 @@ def measure_histories(
         return measured[-1]
 
     drawn = fit.simulate(owners, rng)
-    for number, marginal in list(enumerate(first, 1))[len(measured) :]:
-        yield measure(marginal, drawn, number)
+    for number, (marginal, part) in list(enumerate(first, 1))[len(measured) :]:
+        yield measure(marginal, drawn, number, part * share)
     typical = max(1.5 * sizes.sum() / np.count_nonzero(sizes), 1.0)
     single = coded.view(lambda batch: _one_row(*batch, typical, np.random.default_rng()), keep=True)
     guesses: list[tuple[Marginal, np.ndarray, float]] = []
@@ -107,7 +107,7 @@ def measure_histories(
             return
         index = single.choose_marginal(f"choice {i + 1}", guesses, tolerance, choice_share, scatter)
         chosen = guesses[index][0]
-        yield measure(chosen, drawn, len(first) + i + 1)
+        yield measure(chosen, drawn, len(first) + i + 1, share)
         # Until the next fit, the guesses for what was just measured are stale.
         near = _related(frame, chosen)
         guesses = [

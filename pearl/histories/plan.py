@@ -16,9 +16,9 @@ class Plan:
         refits: About how many times the interim chain, whose errors are chosen from, is improved.
     """
 
-    columns_share: float = 0.15
+    columns_share: float = 0.12
     choice_share: float = 0.2
-    rounds_per_column: float = 5.0
+    rounds_per_column: float = 4.0
     clipping_cost: float = 0.15
     tolerance: float = 0.6
     refits: int = 6

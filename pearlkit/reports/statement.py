@@ -92,7 +92,7 @@ def _odds(privacy: Document) -> list[Block]:
 def _spending(queries: list[Document]) -> Grid:
     shares = defaultdict(list)
     for query in queries:
-        name = re.sub(r"^table \d+: (gaps, )?", "", query["name"])
+        name = re.sub(r"^table \d+: (gaps, |spans, )?", "", query["name"])
         fits = (text for form, text in _PURPOSES.items() if re.fullmatch(form, name, re.S))
         shares[next(fits)].append(query["share"])
     rows = [[text, str(len(own)), f"{sum(own):.1%}"] for text, own in shares.items()]

@@ -10,7 +10,7 @@ from pearl.histories import drawing
 from pearl.histories.frame import Frame, Owners
 from pearl.histories.lengths import Lengths
 from pearl.tables.axes import Axis
-from pearl.tables.chain import Dependency, Link
+from pearl.tables.chain import Dependency
 from pearlkit.synthesis.linked.structure import Role
 from pearlkit.synthesis.tables.arrays import from_arrays, to_arrays
 from pearlkit.synthesis.tables.domain import TableDomain
@@ -81,7 +81,7 @@ class History(NamedTuple):
     """A fitted generator of one table's rows."""
 
     shape: Shape
-    links: Sequence[Link]
+    generator: drawing.Generator
 
     def rows(
         self,
@@ -109,7 +109,7 @@ class History(NamedTuple):
             return decoded([np.zeros(0, float if len(axis.edges) else int) for axis in axes]), some
         owners = shape.owners(parent, above, lengths[some], np.arange(len(some)))
         arrays, owner = drawing.sample(
-            shape.frame, self.links, shape.dependencies, owners, rng, valid
+            shape.frame, self.generator, shape.dependencies, owners, rng, valid
         )
         table = decoded(arrays)
         if shape.role.order is not None:

@@ -11,6 +11,7 @@ import numpy as np
 
 import pearl
 from pearl.histories import fitting
+from pearl.histories.drawing import Generator
 from pearl.histories.frame import Owners
 from pearl.marginals import Clipped
 from pearl.privacy.journal import Entry
@@ -78,8 +79,10 @@ class MeasuredHistory(NamedTuple):
 
     def fit(self, above: LinkedModel | None, rng: np.random.Generator, **rounds: Any) -> History:
         owners, weight = self.simulated(above, rng)
-        links = fitting.fit(self.shape.frame, self.joint, owners, weight, self.rules, rng, **rounds)
-        return History(self.shape, links)
+        fitted = fitting.fit(
+            self.shape.frame, self.joint, owners, weight, self.rules, rng, **rounds
+        )
+        return History(self.shape, fitted)
 
     def error_bars(self, sample: Table) -> Document:
         """Beside one row of each person of a sample, since that is what the histograms count."""
@@ -103,7 +106,7 @@ class MeasuredHistory(NamedTuple):
         return bars | {"measured": measured, "unmeasured": others, "one_row_each": True}
 
     def stored(self) -> Stored:
-        history, alone = History(self.shape, ()), self.alone.stored()
+        history, alone = History(self.shape, Generator((), np.zeros((2, 0)))), self.alone.stored()
         queries = [[query.name, query.bound, sigma] for query, _, sigma in self.joint]
         joint = [
             {"columns": np.array(m.columns), "groups": [*map(np.array, m.groups)], "total": total}

@@ -20,14 +20,17 @@ from pearlkit.synthesis.measuring import Start
 from pearlkit.synthesis.tables.measured import MeasuredTable
 from pearlkit.synthesis.tables.method import TableMethod
 from pearlkit.synthesis.tables.model import TableModel
+from pearlkit.synthesis.tables.private import PrivateTable
 from pearlkit.synthesis.tables.recipe import TableRecipe
 from pearlkit.synthesis.tables.zeros import rule_terms
 from pearlkit.table import Numeric
 from pearlkit.terminal import track
 
 _PEOPLE = pearl.Marginal("rows", (0,), ((0,),))
-_CLEAR, _LENGTHS_SHARES = 600, (0.01, 0.1)  # People over the noise on a class of lengths.
-_HISTORY_WEIGHT = 2.5  # Of a column of histories, beside one of the people, in sharing the budget.
+_CLEAR, _LENGTHS_SHARES = 500, (0.01, 0.1)  # People over the noise on a class of lengths.
+_HISTORY_WEIGHT = 2.2  # Of a table of histories, beside that of the people, in sharing the budget.
+# A wider table learns each column less closely, down to these efforts for people and for histories.
+_EFFORT_COLUMNS, _LEAST_EFFORTS = 4.5, (0.7, 0.4)
 _KEYED_COLUMNS = 10  # A guess, where even the number of columns is private.
 _MOST_ROWS, _MOST_CODES = 10**6, 10**8  # That are measured. Beyond that, people are sampled.
 _INTERIM_ROUNDS = 4
@@ -82,11 +85,7 @@ class LinkedMethod:
         return counted
 
     def _shares(self) -> np.ndarray:
-        tables = [each.table for each in self.data.tables]
-        weights = np.array(
-            [_KEYED_COLUMNS if t.keyed else len(t.schema.names) for t in tables], float
-        )
-        weights[0] += len(tables) - 2 if len(tables) > 1 else 0
+        weights = np.sqrt([_width(each.table) for each in self.data.tables])
         weights[1:] *= _HISTORY_WEIGHT
         return weights / weights.sum()
 
@@ -94,7 +93,10 @@ class LinkedMethod:
         """For one row of each person, with the columns that count its own tables' rows."""
         roles, table = self.data.roles, self.data.tables[index].table
         added = [column for i, (column, _) in counted.items() if roles[i].parent == index]
-        return TableMethod(table.with_added(added), self.recipe, roles[index].order)
+        effort = float(
+            np.clip(_EFFORT_COLUMNS / _width(table), _LEAST_EFFORTS[index in counted], 1)
+        )
+        return TableMethod(table.with_added(added), self.recipe, roles[index].order, effort)
 
     def _history(
         self,
@@ -128,6 +130,10 @@ class LinkedMethod:
         owners = known.simulated(above, rng)
         joint = measure_histories(rows, shape.frame, *owners, known.rules, plan, rng, target)
         return known._replace(joint=list(track(joint, "Measuring histories")))
+
+
+def _width(table: PrivateTable) -> int:
+    return _KEYED_COLUMNS if table.keyed else len(table.schema.names)
 
 
 def _interim(measured: MeasuredTable) -> TableModel:

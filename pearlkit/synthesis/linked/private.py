@@ -141,6 +141,11 @@ class Histories(NamedTuple):
         rows = later[_one_each(self.person[self._owner[later]])]
         return [self.arrays[column][rows] - self.arrays[column][rows - 1]]
 
+    def one_span(self, column: int) -> list[np.ndarray]:
+        """For each person, the distance from first to last in a random one of their histories."""
+        some, times = _one_each(self.person), self.arrays[column]
+        return [times[(self._starts + self.lengths - 1)[some]] - times[self._starts[some]]]
+
     def changes(self, column: int) -> np.ndarray:
         """For each person with a history of several rows, whether that column ever changes."""
         values = self.arrays[column]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pearl.histories.drawing import Generator
 from pearl.histories.frame import Frame, Timing
 from pearl.histories.lengths import Lengths
 from pearl.tables import Chain
@@ -50,9 +51,11 @@ def history_json(history: History) -> Document:
 
 def history_arrays(history: History) -> dict[str, Any]:
     shape, frame = history.shape, history.shape.frame
-    chain = Chain(shape.as_parent.axes, np.ones(1), history.links, shape.dependencies)
-    more = {"parents": list(frame.parents.values()), "gaps": frame.timing and frame.timing.gaps}
-    return chain_arrays(chain) | flatten(more | {"lengths": shape.lengths.counts})
+    chain = Chain(shape.as_parent.axes, np.ones(1), history.generator.links, shape.dependencies)
+    more = {"parents": list(frame.parents.values()), "timing": frame.axes[frame.gap :: 2]}
+    return chain_arrays(chain) | flatten(
+        more | {"lengths": shape.lengths.counts, "clock": history.generator.clock}
+    )
 
 
 def read_history(document: Document, arrays: Arrays) -> History:
@@ -62,7 +65,9 @@ def read_history(document: Document, arrays: Arrays) -> History:
     role, domain = Role(**document["role"]), TableDomain.from_json(document["domain"])
     columns = {name: axis(f"axes/{j}") for j, name in enumerate(domain.layout.modelled.names)}
     parents = {name: axis(f"parents/{j}") for j, name in enumerate(document["parents"])}
-    timing = document["timing"] and Timing(gaps=axis("gaps"), **document["timing"])
+    timing = document["timing"] and Timing(
+        gaps=axis("timing/0"), spans=axis("timing/1"), **document["timing"]
+    )
     kinds = document["linked"], document["lasting"], role.order is not None
     shape = Shape(
         role,
@@ -73,4 +78,4 @@ def read_history(document: Document, arrays: Arrays) -> History:
         read_dependencies(arrays, "dependencies"),
         [Bound(**each) for each in document["bounds"]],
     )
-    return History(shape, read_links(arrays))
+    return History(shape, Generator(read_links(arrays), arrays["clock"]))

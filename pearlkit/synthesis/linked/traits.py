@@ -10,6 +10,7 @@ import numpy as np
 import pearl
 from pearl.histories.frame import Frame, Timing
 from pearl.histories.lengths import Lengths
+from pearl.tables.axes import Axis
 from pearl.tables.bins import Range
 from pearl.tables.histograms import measure_columns
 from pearlkit.errors import listed
@@ -21,11 +22,11 @@ from pearlkit.synthesis.tables.orders import exceeds
 from pearlkit.table import Numeric
 from pearlkit.terminal import note
 
-_GAPS_SHARE, _VOTES_SHARE = 0.02, 0.03
+_DISTANCES_SHARE, _VOTES_SHARE = 0.015, 0.03
 _CLEAR = 200  # People over the noise on a vote. No more budget than that takes is spent.
 _EXCEPTIONS = 0.04  # Of those who would break a rule by chance.
 _MOST_BOUNDS, _UNKNOWN_CHANCE = 24, 0.3
-_SEVERAL = pearl.Marginal("rows that follow another", (0,), ((0,),))
+_ROWS = pearl.Marginal("rows", (0,), ((0,),))
 
 
 def first_shape(
@@ -65,15 +66,21 @@ def _timing(curator: pearl.Curator, shape: Shape) -> Timing | None:
         or time.min == time.max
     ):
         return None
-    gaps, reach = curator.view(lambda batch: batch.one_gap(j), keep=True), time.max - time.min
-    count = gaps.view(lambda batch: np.zeros((len(batch[0]), 1), int)).measure(_SEVERAL, 0.002)
+    reach = time.max - time.min
     least = time.spacing or reach * 2.0**-20
-    cuts = least * 2 ** np.arange(0, np.log2(reach / least), 0.5)
-    span = Range(0, reach, time.integer, 0, (0, time.spacing), tuple(cuts))
-    span = span._replace(multiple=time.multiple if time.integer else 1)
-    count = count._replace(total=count.total.clip(1))
-    (found,) = measure_columns(gaps.part("gaps, ", 1), {"the gap": span}, count, _GAPS_SHARE, 0.0)
-    return Timing(j, found.axis, time.spacing)
+    cuts = tuple(least * 2 ** np.arange(0, np.log2(reach / least), 0.5))
+    multiple = time.multiple if time.integer else 1
+    distances = Range(0, reach, time.integer, 0, (0, time.spacing), cuts, multiple=multiple)
+
+    def axis(name: str, one: Callable[[Histories, int], list[np.ndarray]]) -> Axis:
+        own = curator.view(lambda batch: one(batch, j), keep=True).part(f"{name}, ", 1)
+        count = own.view(lambda batch: np.zeros((len(batch[0]), 1), int)).measure(_ROWS, 0.001)
+        count = count._replace(total=count.total.clip(1))
+        return next(measure_columns(own, {name: distances}, count, _DISTANCES_SHARE, 0.0)).axis
+
+    return Timing(
+        j, axis("gaps", Histories.one_gap), axis("spans", Histories.one_span), time.spacing
+    )
 
 
 def _lasting(curator: pearl.Curator, frame: Frame, people: float) -> list[int]:

@@ -11,6 +11,7 @@ from pearlkit.table.counts import FEWEST_PEOPLE, Histogram, Judge
 from pearlkit.table.infer.categories import PART
 
 _SEARCHES = 2  # The most thresholded questions about one column, apart from a shared one.
+_THIN = 300  # A signal so weak that the columns need all the usual effort.
 _KEPT, _LEAST = 0.1, 1e-6  # Shares: that inference leaves unspent, and that a question gets.
 
 
@@ -24,6 +25,7 @@ class PrivateCounts:
         share: The column's part of the budget. A question says how much of that it takes.
         delta: For each of its own thresholded questions.
         spare_delta: For those that are asked `among` a few columns.
+        effort: Scales the shares that are asked for as parts of all that is left.
     """
 
     curator: pearl.Curator
@@ -33,13 +35,14 @@ class PrivateCounts:
     share: float
     delta: float
     spare_delta: float
+    effort: float = 1.0
     exact = False
 
     def sigma(self, part: float) -> float:
         return self.curator.sigma(min(part * self.share, 1))
 
     def part_of(self, share: float) -> float:
-        return share * self.curator.left / self.share
+        return share * self.effort * self.curator.left / self.share
 
     def histogram(self, what: str, classify: Judge, size: int, part: float) -> Histogram:
         marginal = pearl.Marginal(f"{self.title}, {what}", (0,), (tuple(range(size)),))
@@ -71,18 +74,22 @@ class PrivateCounts:
 
 
 def private_counts(
-    curator: pearl.Curator, schema: Schema, people: float, delta: float
+    curator: pearl.Curator, schema: Schema, people: float, delta: float, effort: float = 1.0
 ) -> dict[str, PrivateCounts]:
     """For each undeclared column. What they do not need of the budget stays with the curator.
 
     Args:
         curator: Its batches hold one row for each person, as `Cells` by their columns' names.
         people: Their noised number.
+        effort: Below 1, the columns are learned less closely, to leave more for their relations.
     """
     unknown = {j: c.name for j, c in enumerate(schema.columns) if isinstance(c, Undeclared)}
     # The smaller the table, the more of its budget a value needs to pass a threshold.
     signal = people / curator.sigma(curator.left) / len(schema.columns) ** 0.5
-    share = curator.left * float(np.clip(4 * signal**-0.35, 0.1, 0.5)) / len(schema.columns)
+    effort = 1.0 if signal < _THIN else effort
+    share = (
+        effort * curator.left * float(np.clip(4 * signal**-0.35, 0.1, 0.5)) / len(schema.columns)
+    )
     if unknown and people < 6 * curator.sigma(share * PART):
         raise UserError(
             f"With about {people:,.0f} people, this table is too small for this budget: even a "
@@ -99,6 +106,7 @@ def private_counts(
             share,
             delta / 2 / (_SEARCHES * len(unknown)),
             delta / 2,
+            effort,
         )
         for j, name in unknown.items()
     }

@@ -37,6 +37,7 @@ class TableMethod:
     data: PrivateTable
     recipe: TableRecipe
     order: str | None = None  # Of the histories from which each person's row is taken.
+    effort: float = 1.0  # On learning the columns, as `private_counts` takes it.
 
     def measure(self, curator: pearl.Curator, start: Start) -> MeasuredTable:
         measured, (arrays, signal, count) = self.measure_alone(curator, start)
@@ -61,7 +62,7 @@ class TableMethod:
             data, delta = data.with_keys(keys), (1 - _KEYS_DELTA) * delta
         delta /= max(sum(thresholds(data.schema)), 1)
         order = [] if self.order is None else [self.order]
-        learned = _learn_columns(curator, data, people, delta, order)
+        learned = _learn_columns(curator, data, people, delta, order, self.effort)
         found = findings.findings(data.schema, learned)
         findings.tell_operator(found)
 
@@ -103,9 +104,14 @@ def _width(layout: Layout) -> int:
 
 
 def _learn_columns(
-    curator: pearl.Curator, data: PrivateTable, people: float, delta: float, needed: list[str]
+    curator: pearl.Curator,
+    data: PrivateTable,
+    people: float,
+    delta: float,
+    needed: list[str],
+    effort: float,
 ) -> Inferred:
-    counts = private_counts(data.undeclared(curator), data.schema, people, delta)
+    counts = private_counts(data.undeclared(curator), data.schema, people, delta, effort)
     learned = infer(data.schema, counts, data.separator, data.conventions, needed, data.categorical)
     check_rules(learned.schema)
     if not any(isinstance(column, Categorical | Numeric) for column in learned.schema.columns):

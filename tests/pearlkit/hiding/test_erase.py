@@ -25,6 +25,7 @@ from pkernel import erasure
 def short_fits():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(erasure, "fit", functools.partial(erasure.fit, rounds=13, steps=40))
+        patch.setattr(erasure, "_PARTICLES", 6000)
         patch.setattr(erasing, "_MOST_ROWS", (2000, 1000))
         patch.setattr(erasing, "_FEWER_ROUNDS", ())
         patch.setattr(erasing, "_BLURS", (1, 2, 5))
@@ -34,6 +35,7 @@ def short_fits():
         patch.setattr(attackers, "_MOST_ROWS", 500)
         patch.setattr(kept, "_MOST_ROWS", 2000)
         yield
+    erasure._fit.clear_cache()  # A compiled program keeps its number of particles.
 
 
 def people(n, seed):
