@@ -36,7 +36,7 @@ def scored(shared: Path, name: str, features: Sequence[np.ndarray], work: Path) 
     files = [work / "train.csv", work / "test.csv"]
     for file, own in zip(files, features, strict=True):
         pd.DataFrame(own).to_csv(file, index=False)
-    words = [sys.executable, shared / "tools/score_erasure.py", name, *files]
+    words = [sys.executable, str(shared / "tools/score_erasure.py"), name, *map(str, files)]
     return json.loads(subprocess.run(words, check=True, capture_output=True).stdout)
 
 
@@ -79,7 +79,7 @@ def curve(shared: Path, picture: Path, work: Path) -> Iterator[Result]:
     parts = read(shared / "data/tables/adult")
     dropped = one_hot(parts, list(TABLES["adult"]))
     linear = leace(dropped, (parts[0].sex == "Female").to_numpy())
-    limits = (0.52, 0.55, 0.6, 0.7, 0.85)
+    limits = (0.52, 0.55, 0.65, 0.85)
     methods = {
         "pearlkit hide, by --max-leak": [
             erased(shared, "adult", work, "--max-leak", each) for each in limits

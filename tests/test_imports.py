@@ -19,6 +19,7 @@ FILE_READERS = {"csv", "gzip", "io", "json", "os", "pathlib", "pickle", "shutil"
 # What io/ has for data that is already open.
 IN_MEMORY = [f"pearlkit.io.tables.{name}" for name in ("raw", "batches", "frames")]
 IN_MEMORY += [f"pearlkit.io.images.{name}" for name in ("image_set", "channels", "resizing")]
+IN_MEMORY += ["pearlkit.io.embeddings"]
 # Documented second names, which are imported only when they are asked for.
 OTHER_NAMES = {
     ("pearlkit.hiding.__init__", "pearlkit.api.hider.Hider"),

@@ -21,7 +21,8 @@ from pearl.tables.chain import Link, Term, folded, reordered
 from pearl.tables.shrinkage import empty_counts, likely_counts
 
 _STEP = 30.0  # The most that one update multiplies a factor by.
-_TRUST, _KNOTS = 0.0, 400
+_TRUST, _KNOTS, _DIRECT = 0.0, 400, 0.7
+_MOST_LOG = 8.0  # Of a factor. Two noised terms that disagree would drive each other without end.
 _MODEL_ERROR = 0.05  # In the simulated count of some parents.
 _HISTOGRAM_ERROR = 0.3  # Of a column's histogram, which is of people, as a guess at that of rows.
 _FEW_ROWS = 30.0  # A count of so many simulated rows half trusts its own share of clipping.
@@ -61,7 +62,7 @@ class Fit:
         targets = {m.query.name: _unclipped(m, drawn.codes, person, weight) for m in measured}
         for name, target in targets.items():
             if name not in self._terms and column_of(self._frame, target.marginal) is not None:
-                self._terms[name] = _Factors(place(self._frame, target.marginal))
+                self._terms[name] = _Factors(place(self._frame, target.marginal), target)
         for j in self._frame.drawn:
             if self._frame.levels(j) > 1:
                 self._improve_link(j, targets, drawn, weight, damping)
@@ -88,6 +89,7 @@ class Fit:
         kinds = conditional.kinds(drawn.codes, rows)
         room = drawn.rooms[j][drawn.owners.of_rows] if j in drawn.rooms else None
         odds = conditional.probabilities(kinds, room)
+        before = weight * odds.sum(0) + 1e-9
         own = [
             (targets[name], each) for name, each in self._terms.items() if each.placed.column == j
         ]
@@ -99,18 +101,24 @@ class Fit:
             odds += 1e-20  # Denormal numbers are slow.
         expected = (1 / np.einsum("nk->n", odds)) @ odds * weight + 1e-9
         likely = _likely_levels(frame, j, targets.values(), float(expected.sum()))
-        self._own[j] *= (likely / expected).clip(1 / _STEP, _STEP) ** damping
+        ratios = likely / expected * (likely / before) ** _DIRECT
+        self._own[j] *= ratios.clip(1 / _STEP, _STEP) ** damping
 
 
 class _Factors:
     """One term's, as a logarithm for each measured count, and which counts are possible at all."""
 
-    def __init__(self, placed: Placed) -> None:
+    def __init__(self, placed: Placed, target: _Target) -> None:
         self.placed, self._logs, self._possible = (
             placed,
             np.zeros(placed.shape),
             np.ones(placed.shape),
         )
+        # Zeros are settled once. If they came and went, the simulated histories would swing.
+        if placed.blends and placed.shape[0] > 1:
+            counts, variances = map(placed.as_matrix, target[1:])
+            rows, columns = (counts.sum(side).clip(1e-9) for side in (1, 0))
+            self._possible -= empty_counts(counts, variances, np.outer(rows, columns) / rows.sum())
 
     def term(self) -> Term:
         factors = self.placed.spread(self._logs) * self._possible.ravel()[self.placed.places]
@@ -128,11 +136,9 @@ class _Factors:
         guess = expected * np.exp(-self._logs) * possible + 1e-9
         guess *= expected.sum(1, keepdims=True) / guess.sum(1, keepdims=True)
         ratios = likely_counts(counts, variances, guess, _TRUST) / expected
-        if placed.blends and len(counts) > 1:
-            independent = np.outer(expected.sum(1), expected.sum(0)) / expected.sum()
-            self._possible = 1.0 - empty_counts(counts, variances, independent)
         # A count that is empty by its very meaning, as a step is in a first row, has no ratio.
         logs = np.log(np.where(possible * expected > 1e-6, ratios, 1).clip(1 / _STEP, _STEP))
+        logs = (self._logs + logs).clip(-_MOST_LOG, _MOST_LOG) - self._logs
         self._logs += damping * logs
         return logs
 

@@ -126,6 +126,7 @@ def _evaluate(folder: Path, path: Path, opened: Opened, options: Options) -> Non
     try:
         reading = dataclasses.asdict(options.people) | dataclasses.asdict(options.conventions)
         reading |= {"order": options.order} if options.order else {}
+        reading |= {"schema": options.schema} if isinstance(real, dict) else {}
         found = evaluate(
             real, made, holdout=held_out, target=opened.target, verbose=True, **reading
         )

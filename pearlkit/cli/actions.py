@@ -87,7 +87,7 @@ def run_evaluate(arguments: argparse.Namespace) -> None:
     from pearlkit.api.evaluate import evaluate
     from pearlkit.store.files import whole_folder
 
-    given = {name: vars(arguments)[name] for name in ("holdout", "target", "schema")}
+    given = {name: vars(arguments)[name] for name in ("holdout", "target", "schema", "order")}
     with whole_folder(arguments.out) as folder:  # A used folder is refused before the work.
         found = evaluate(arguments.real, arguments.synthetic, **given, **_keywords(arguments))
         found.write(folder)
@@ -118,6 +118,12 @@ def run_schema(arguments: argparse.Namespace) -> None:
 
 
 def run_example(arguments: argparse.Namespace) -> None:
+    if arguments.linked:
+        from pearlkit.api.example import write_cohort
+
+        paths = ", ".join(map(str, write_cohort(arguments.out, arguments.patients)))
+        say(f"Wrote {paths}. Their people are made up. Try --unit patient_id --order date.")
+        return
     from pearlkit.datasets.visits import typed_visits, visits
     from pearlkit.io.tables.writing import table_suffix, write_table
     from pearlkit.store.files import new_file

@@ -103,13 +103,14 @@ def _parser() -> argparse.ArgumentParser:
         actions.run_evaluate,
         "Judge any tool's synthetic data. The result is not private.",
     )
-    add("real", metavar="REAL", help="the table or the images that it was made from")
+    add("real", metavar="REAL", help="what it was made from: a table, a folder of them, or images")
     add("synthetic", metavar="SYNTHETIC")
     add("--out", type=Path, required=True, metavar="DIR", help="a new folder for the page")
     add("--holdout", metavar="FILE", help="real records that the generator has not seen")
     add("--target", metavar="COLUMN", help="train models to predict this column")
     add("--schema", type=Path, metavar="FILE", help="names a target, and what may not predict it")
     _add_people(add)
+    add("--order", metavar="COLUMN", help="orders each person's rows, such as a date")
     add("--json", action="store_true", help="print the findings as JSON")
     _add_layout(add)
     _add_conventions(add)
@@ -130,6 +131,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--out", type=Path, required=True, metavar="FILE", help="such as visits.csv")
     add("--patients", type=_at_least(1, 10**6), default=30_000, metavar="N", help="default: 30000")
+    add("--linked", action="store_true", help="write patients, visits and labs to a new folder")
 
     add = command(
         "hide", actions.run_hide, "Learn features that hide some columns and keep the rest."

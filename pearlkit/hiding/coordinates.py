@@ -71,7 +71,9 @@ def learn_coordinates(
     x, logits = x[:_MOST_ROWS].astype(float), _logits(beliefs[:_MOST_ROWS])
     if not blocks:
         raise UserError("No column varies besides those to hide, so there is nothing to keep.")
-    for_target = _TARGET_SPREAD * _components(logits, min(width or 0, logits.shape[1] - 1), faintest=1e-3)
+    for_target = _TARGET_SPREAD * _components(
+        logits, min(width or 0, logits.shape[1] - 1), faintest=1e-3
+    )
     wanted = None if width is None else width - for_target.shape[1]
     weights, names = _of_blocks(blocks, x, wanted)
     is_embedded = (blocks[0].name == EMBEDDING) & (weights.T @ blocks[0].weights).any(1)

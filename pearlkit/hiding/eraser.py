@@ -10,7 +10,6 @@ import numpy as np
 from pearlkit.hiding.coordinates import Coordinates
 from pearlkit.hiding.inputs import TableInputs
 from pearlkit.hiding.predictor import Beliefs, Predictor, Variables, log_beliefs
-from pearlkit.io.tables.header import distinct
 from pkernel import erasure
 
 _CHUNK = 1024
@@ -54,7 +53,8 @@ class Eraser:
 
     @property
     def feature_names(self) -> list[str]:
-        return list(distinct(list(self.coordinates.names)))
+        names = self.coordinates.names  # A column may be named as another's coordinate is.
+        return [f"{name}.{i + 1}" if name in names[:i] else name for i, name in enumerate(names)]
 
     def transform(self, data: Any) -> np.ndarray:
         """(n, features) for a `Table`. A row's features depend on that row alone."""
@@ -76,7 +76,7 @@ class Eraser:
             seeds, *rows = (
                 np.resize(a[first : first + _CHUNK], (_CHUNK, a.shape[1])) for a in start
             )
-            keys = jax.random.wrap_key_data(seeds, impl="threefry2x32")
+            keys = jax.random.wrap_key_data(jax.numpy.asarray(seeds), impl="threefry2x32")
             chunks.append(self._coded(np.asarray(erasure.apply(keys, self.flow, *rows), float)))
         return np.concatenate(chunks)[:size].round(_DIGITS).astype(np.float32) + 0  # No −0.
 
@@ -117,7 +117,9 @@ def expected_signs(beliefs: Beliefs, signs: np.ndarray) -> np.ndarray:
 
 def secret_of(x: np.ndarray, seed: int) -> bytes:
     """From the training rows, so that a run can be repeated, but only by someone who has them."""
-    return hashlib.blake2b(np.ascontiguousarray(x), key=str(seed).encode(), digest_size=32).digest()
+    return hashlib.blake2b(
+        np.ascontiguousarray(x).data, key=str(seed).encode(), digest_size=32
+    ).digest()
 
 
 def seeds_of(x: np.ndarray, secret: bytes) -> np.ndarray:

@@ -21,7 +21,7 @@ Pair = tuple[np.ndarray, np.ndarray]  # For the rows to learn from, and for thos
 def kept_of(blocks: Sequence[Block], x: Pair, features: Pair, seed: int) -> Kept:
     """Each column's R². A category is a region among its coordinates, which needs an MLP."""
     known, unknown = (each[:_MOST_ROWS] for each in features)
-    shares = {}
+    shares: dict[str, float] = {}
     for is_categorical, model in ((False, Ridge()), (True, small_network(seed))):
         if not (own := [block for block in blocks if block.is_categorical == is_categorical]):
             continue

@@ -47,7 +47,7 @@ class Options:
     def given(cls, has_target: bool, **given: Any) -> "Options":
         """From a user's settings, in which None stands for the default."""
         own = {name: value for name, value in given.items() if value is not None}
-        options = cls(**({} if has_target else {"max_leak": 0.55}) | own)
+        options = cls(**(own if has_target else {"max_leak": 0.55, **own}))
         if options.cells is not None and (options.features is not None or not has_target):
             raise UserError(
                 "--cells counts the clusters that serve a target. There are none with --features, "

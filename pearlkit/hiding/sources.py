@@ -11,7 +11,7 @@ from pearlkit.hiding.encoder import Encoder
 from pearlkit.hiding.eraser import Eraser
 from pearlkit.hiding.inputs import ImageInputs, TableInputs
 from pearlkit.hiding.problem import Options, Problem, problem_of
-from pearlkit.io.data import Mapped
+from pearlkit.io.embeddings import Mapped
 from pearlkit.io.images.channels import folder_as
 from pearlkit.io.images.image_set import ImageSet
 from pearlkit.io.tables.frames import frame_table

@@ -1,7 +1,7 @@
 """A file of any kind of data: a table, an (n, d) array of embeddings, or images."""
 
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pearlkit.errors import UserError
+from pearlkit.io.embeddings import Mapped, widened
 from pearlkit.io.images.checks import image_shape, pixel_gain, to_uint8
 from pearlkit.io.images.image_set import ImageSet, in_memory
 from pearlkit.io.images.npz import map_embeddings, read_members, read_npy
@@ -24,19 +25,6 @@ class Source(NamedTuple):
 
     inputs: RawTable | np.ndarray | ImageSet
     labels: pd.DataFrame
-
-
-class Mapped(NamedTuple):
-    """Embeddings that stay in their file, to be read a few rows at a time."""
-
-    array: Callable[[], np.ndarray]
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.array().shape
-
-    def rows(self, some: np.ndarray) -> np.ndarray:
-        return _widened(self.array()[some])
 
 
 def open_inputs(
@@ -55,7 +43,7 @@ def as_array_data(x: Any, where: str) -> np.ndarray | ImageSet:
         raise UserError(f"{where} has shape {x.shape}. Reshape your data to a row for each record.")
     if x.ndim > 2:
         return as_images(x, where)
-    return _widened(x)
+    return widened(x)
 
 
 def as_images(pixels: np.ndarray, where: str) -> ImageSet:
@@ -86,10 +74,6 @@ def holds_embeddings(source: str) -> bool:
     except (OSError, zipfile.BadZipFile):
         return False  # Its reader says what is wrong.
     return suffix == ".npy"
-
-
-def _widened(x: np.ndarray) -> np.ndarray:
-    return x.astype(np.float32) if x.dtype == np.float16 else x
 
 
 def _arrays(path: Path) -> Source:

@@ -88,7 +88,8 @@ def _read_encoder(path: Path) -> Encoder | Eraser:
     example = np.zeros((1, *inputs.shape), np.float32)
     form = jax.eval_shape(encoder.predictor.init, jax.random.key(0), example)
     form = [form] * FOLDS if isinstance(encoder, Eraser) else form
-    return dataclasses.replace(encoder, variables=formats.unflatten(path, arrays, form))
+    variables: Any = formats.unflatten(path, arrays, form)
+    return dataclasses.replace(encoder, variables=variables)
 
 
 def _pop_flow(arrays: dict[str, Any]) -> Flow:

@@ -33,6 +33,7 @@ _HISTORY_WEIGHT = 2.2  # Of a table of histories, beside that of the people, in 
 _EFFORT_COLUMNS, _LEAST_EFFORTS = 4.5, (0.7, 0.4)
 _KEYED_COLUMNS = 10  # A guess, where even the number of columns is private.
 _MOST_ROWS, _MOST_CODES = 10**6, 10**8  # That are measured. Beyond that, people are sampled.
+_OFF_LENGTHS = 0.45
 _INTERIM_ROUNDS = 4
 
 
@@ -54,7 +55,10 @@ class LinkedMethod:
             with naming(role.name if len(data.roles) > 1 else None):
                 if i not in counted:
                     one_row = data.one_row(part, i, counted)
-                    first = role, self._table(i, counted).measure(one_row, start)
+                    first = (
+                        role,
+                        _for_lengths(self._table(i, counted), counted).measure(one_row, start),
+                    )
                     model = LinkedModel(role, _interim(first[1]), [])
                     continue
                 histories.append(self._history(part, i, counted, model, start, rng))
@@ -130,6 +134,20 @@ class LinkedMethod:
         owners = known.simulated(above, rng)
         joint = measure_histories(rows, shape.frame, *owners, known.rules, plan, rng, target)
         return known._replace(joint=list(track(joint, "Measuring histories")))
+
+
+def _for_lengths(method: TableMethod, counted: Counted) -> TableMethod:
+    """With a leaning to what goes with the longest histories, as all figures of rows rest on it."""
+    if method.data.target is not None:
+        return method
+    own = [pair for pair in counted.values() if pair[0].name in method.data.added]
+    longest = max(own, key=lambda pair: pair[1].mean)[0].name
+    plan = dataclasses.replace(method.recipe.plan, off_target=_OFF_LENGTHS)
+    data, recipe = (
+        dataclasses.replace(method.data, target=longest),
+        dataclasses.replace(method.recipe, plan=plan),
+    )
+    return dataclasses.replace(method, data=data, recipe=recipe)
 
 
 def _width(table: PrivateTable) -> int:
