@@ -16,11 +16,11 @@ from audits.replays import LeakError, Pair
 
 
 def benchmark(draws: int, runs: int) -> None:
-    pairs = queries.audit_table().pairs
+    pairs = queries.audit_table().pairs + queries.audit_linked().pairs
     _show_exact(contextlib.nullcontext, pairs)
-    for bug in (planted.tripled_scores, planted.forgotten_cap):
+    for bug in (planted.tripled_scores, planted.unclipped_histories):
         with bug():
-            _show_exact(bug, queries.audit_table().pairs)
+            _show_exact(bug, queries.audit_table().pairs + queries.audit_linked().pairs)
     for bug in (planted.rules_without_exceptions, planted.no_thresholds):
         with bug():
             _show(bug, leak=_leak())

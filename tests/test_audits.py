@@ -20,12 +20,16 @@ OF_A_COLUMN = (
     *("point masses", "grid"),
 )
 KINDS = {
-    *("rows", "rows for each person", "rows after the cap", "column", "lookup", "marginal"),
+    *("rows", "column", "lookup", "marginal"),
     *("formula, votes", "split date, votes", "part of a date, votes", "dependency, exceptions"),
     *("date, spread", "date, distance", "date, formula, votes"),
     *("order, votes", "order, votes again"),
     *(f"column, {what}" for what in OF_A_COLUMN),
     *CHOICES,
+}
+OF_HISTORIES = {
+    *("rows in table", "gaps, grid", "spans, grid", "column, changes", "order, across tables"),
+    *("marginal", "choice"),
 }
 
 
@@ -79,18 +83,32 @@ def test_halved_noise_is_caught_in_every_kind_of_query(audited):
         assert KINDS - caught(audited.pairs) == set()
 
 
-@pytest.mark.parametrize(
-    ("bug", "kinds"),
-    [
-        (planted.tripled_scores, CHOICES),
-        (planted.forgotten_cap, {"dependency, exceptions", "lookup", "marginal", "choice"}),
-    ],
-)
 @pytest.mark.slow
-def test_too_large_a_sensitivity_is_caught(bug, kinds):
-    with bug():
+def test_too_large_a_sensitivity_is_caught():
+    with planted.tripled_scores():
         over = queries.over_their_booking(queries.audit_table().pairs)
-    assert kinds <= set(map(queries.kind_of, over))
+    assert set(map(queries.kind_of, over)) >= CHOICES
+
+
+@pytest.mark.slow
+def test_a_person_with_thousands_of_rows_in_every_table_shows_no_more_than_was_booked():
+    traits, pairs = queries.audit_linked()
+    assert {"table": "visits", "column": "day", "at_most": "end"} in traits
+    assert {"lasting": ["visits.ward"]} in traits
+    assert [pair.entry.name for pair in queries.over_their_booking(pairs)] == []
+    later = [pair for pair in pairs if not pair.entry.name.startswith("table 1")]
+    assert OF_HISTORIES - set(queries.one_of_each_kind(later)) == set()
+    clipped = [pair for pair in later if queries.kind_of(pair) == "marginal"]
+    assert {pair.entry.name[:7] for pair in clipped} == {"table 2", "table 3"}
+    assert min(queries.exact_mu(pair) / pair.entry.mu for pair in clipped) > 0.99
+    assert caught(clipped) == set()
+
+
+@pytest.mark.slow
+def test_rows_that_are_not_weighted_by_person_are_caught():
+    with planted.unclipped_histories():
+        over = queries.over_their_booking(queries.audit_linked().pairs)
+    assert set(map(queries.kind_of, over)) == {"marginal"}
 
 
 @pytest.mark.parametrize(

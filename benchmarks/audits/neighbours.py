@@ -1,15 +1,16 @@
-"""Two tables that differ by one person, and that lead a release to ask every kind of query."""
+"""Data sets that differ by one person, and that lead a release to ask every kind of query."""
 
 import numpy as np
 import pandas as pd
 
-PEOPLE, ROWS_EACH = 1500, 2
+PEOPLE = 1500
 DECLARED = {
     "cost": {"min": 0, "max": 1000},
     # So many pairs are too many for a table of counts, so their lookup uses a threshold.
     "postcode": {"values": [f"P{i}" for i in range(400)]},
     "town": {"values": [f"T{i}" for i in range(100)]},
 }
+LINKS = {"tables": {"visits": {"order": "day"}, "lines": {"parent": "visits", "key": "visit"}}}
 # The added person breaks each of these, and no one else does.
 RULES = [
     {"column": "total", "formula": "fee + tip"},
@@ -22,13 +23,10 @@ RULES = [
 
 
 def neighbours() -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The added person has far more rows than the cap.
-
-    Each person's rows are alike, so that it does not matter which of them the cap keeps.
-    """
+    """With one row for each person."""
     people = _people(np.random.default_rng(0), PEOPLE)
     first = people.loc[0]
-    person = people.loc[[0] * 40].assign(
+    person = people.loc[[0]].assign(
         id=PEOPLE,
         total=first.total + 7,
         month=2,
@@ -42,8 +40,42 @@ def neighbours() -> tuple[pd.DataFrame, pd.DataFrame]:
         hobby="quidditch",
         product_code="Y1",
     )
-    table = people.loc[people.index.repeat(ROWS_EACH)]
-    return table, pd.concat([person.astype(table.dtypes), table])  # The types are public.
+    return people, pd.concat([person.astype(people.dtypes), people])  # The types are public.
+
+
+def linked_neighbours() -> tuple[dict[str, pd.DataFrame], dict[str, pd.DataFrame]]:
+    """The added person has thousands of rows in every table, and breaks each trait of histories.
+
+    Their rows come last, so that everyone else gets the same coins from one seed.
+    """
+    rng = np.random.default_rng(0)
+    end, lengths = rng.integers(300, 1000, PEOPLE), rng.integers(0, 7, PEOPLE)
+    owner = np.repeat(np.arange(PEOPLE), lengths)
+    visit = np.repeat(np.arange(len(owner)), rng.integers(1, 3, len(owner)))
+    without = {
+        "people": pd.DataFrame({"id": np.arange(PEOPLE), "end": end}),
+        "visits": pd.DataFrame(
+            {
+                "id": owner,
+                "visit": np.arange(len(owner)),
+                "day": rng.integers(0, end[owner]),
+                "ward": np.where(owner % 2, "north", "south"),
+            }
+        ),
+        "lines": pd.DataFrame({"visit": visit, "drug": rng.choice(["a", "b", "c"], len(visit))}),
+    }
+    many = np.arange(3000)
+    person = {
+        "people": {"id": PEOPLE, "end": 300 + many},
+        "visits": {
+            "id": PEOPLE,
+            "visit": 10**6 + many,
+            "day": 400 + many // 9,
+            "ward": np.where(many, "north", "south"),
+        },
+        "lines": {"visit": 10**6 + many.repeat(2), "drug": "a"},
+    }
+    return without, {n: pd.concat([own, pd.DataFrame(person[n])]) for n, own in without.items()}
 
 
 def _people(rng: np.random.Generator, n: int) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Bugs that an audit must catch. Each lasts for one `with` block."""
 
 import collections
+import dataclasses
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -8,17 +9,17 @@ from unittest import mock
 
 import numpy as np
 
+from pearl.marginals import Marginal, counts_by_person
 from pearl.privacy.curator import Curator
 from pearl.privacy.noise import ExactNoise
-from pearl.tables.measurements import TableMeasurements
+from pearlkit.synthesis.measuring import Start
 from pearlkit.synthesis.tables.counts import PrivateCounts
-from pearlkit.synthesis.tables.layout import Layout
+from pearlkit.synthesis.tables.measured import MeasuredTable
 from pearlkit.synthesis.tables.method import TableMethod
 from pearlkit.synthesis.tables.votes import AGAINST, Poll
 
 _ADD_GAUSSIAN, _NOISY_CHOICE = ExactNoise.add_gaussian, ExactNoise.choose
-_CHOOSE, _VIEW, _COUNT = Curator._choose, Curator.view, Poll.count
-_MARGINALS = TableMethod._marginals
+_CHOOSE, _COUNT, _MEASURE = Curator._choose, Poll.count, TableMethod.measure
 
 
 def halved_noise() -> AbstractContextManager:
@@ -40,11 +41,13 @@ def tripled_scores() -> AbstractContextManager:
     return mock.patch.object(Curator, "_choose", choose)
 
 
-def forgotten_cap() -> AbstractContextManager:
-    def view(self: Curator, rewrite: Any, keep: bool = False, most: int = 1) -> Curator:
-        return _VIEW(self, rewrite, keep)
+def unclipped_histories() -> AbstractContextManager:
+    """Each row is clipped as if it were a person."""
 
-    return mock.patch.object(Curator, "view", view)
+    def by_row(marginal: Marginal, rows: np.ndarray, person: np.ndarray) -> Any:
+        return counts_by_person(marginal, rows, np.arange(len(rows)))
+
+    return mock.patch("pearl.privacy.sums.counts_by_person", by_row)
 
 
 def no_thresholds() -> AbstractContextManager:
@@ -64,13 +67,11 @@ def rules_without_exceptions() -> AbstractContextManager:
 
 
 def exact_count() -> AbstractContextManager:
-    def marginals(
-        self: TableMethod, start: Any, tables: Curator, *more: Any
-    ) -> tuple[TableMeasurements, Layout]:
-        answers, layout = _MARGINALS(self, start, tables, *more)
-        return answers._replace(rows=sum(map(len, tables._batches()))), layout
+    def measure(self: TableMethod, curator: Curator, start: Start) -> MeasuredTable:
+        found, rows = _MEASURE(self, curator, start), sum(len(b.declared) for b in self.data.kept)
+        return dataclasses.replace(found, answers=found.answers._replace(rows=rows))
 
-    return mock.patch.object(TableMethod, "_marginals", marginals)
+    return mock.patch.object(TableMethod, "measure", measure)
 
 
 def categories_without_noise() -> AbstractContextManager:

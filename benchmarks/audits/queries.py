@@ -22,6 +22,8 @@ from pearl.privacy.noise import ExactNoise
 _CLEAREST_MU = 1.5
 _ROUNDING = 1e-9
 _PARTICULARS = (
+    (r"^table \d+: ", ""),
+    (r"^(gaps|spans), column .*", r"\1, grid"),
     (r"^column \d+ \(.*\)", "column"),
     (r"^date of .*?, (?=spread|distance|anchor|formula)", "date, "),
     (r"^date of .*, votes", "split date, votes"),
@@ -43,6 +45,14 @@ def audit_table(columns: Sequence[str] = ()) -> Audited:
     declared = {"columns": {n: own for n, own in neighbours.DECLARED.items() if n in names}}
     first = replays.run(without[names], declared)
     return Audited(first.claims["learned_rules"], replays.replay(first, present[names], declared))
+
+
+def audit_linked() -> Audited:
+    """Its rules are the traits of histories that were learned."""
+    without, present = neighbours.linked_neighbours()
+    first = replays.run(without, neighbours.LINKS)
+    traits = [*first.claims["owners_bounds"], {"lasting": first.claims["lasting"]}]
+    return Audited(traits, replays.replay(first, present, neighbours.LINKS))
 
 
 def kind_of(pair: Pair) -> str:

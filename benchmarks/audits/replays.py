@@ -8,6 +8,7 @@ import dataclasses
 import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from unittest import mock
 
 import jax
 import numpy as np
@@ -15,22 +16,23 @@ import pandas as pd
 from scipy import stats
 
 import pearl
+from pearl.histories.plan import Plan as HistoryPlan
 from pearl.privacy.journal import Entry
 from pearl.tables.measurements import Plan
 from pearlkit.io.tables.frames import frame_table
 from pearlkit.synthesis import recipes
 from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.measuring import measure
+from pearlkit.synthesis.opening import Options, open_private
 from pearlkit.synthesis.statement import statement
-from pearlkit.synthesis.tables.method import TableMethod
-from pearlkit.synthesis.tables.reading import read_private
-from pearlkit.table import Schema
-from pearlkit.table.notation import Conventions
 from pearlkit.table.people import People
 
 BUDGET = Budget(300.0, 1e-5)  # Large, so that a small table is asked the questions of a large one.
 # The marginals are few, to save time. The columns get little, so that no search runs out of budget.
 _PLAN = Plan(columns_share=0.02, rounds_per_column=0.1, refits=1, interim_sweeps=1)
+_HISTORY_PLAN = HistoryPlan(rounds_per_column=0.4, refits=1)
+
+Data = pd.DataFrame | dict[str, pd.DataFrame]
 
 
 class LeakError(AssertionError):
@@ -94,14 +96,20 @@ class _Tape:
         return answer
 
 
-def run(frame: pd.DataFrame, declared: dict[str, Any], earlier: Run | None = None) -> Run:
-    """All of a release but its generator, with few marginals. The column `id` names the people."""
-    table, tape, journal = frame_table(frame), _Tape(earlier), pearl.MemoryJournal()
-    data = read_private(
-        table, Schema.from_json(declared, table.header), People("id"), Conventions()
-    )
-    method = TableMethod(data, dataclasses.replace(recipes.TABLES, plan=_PLAN))
-    measured, entries = measure(method, BUDGET, journal, tape), journal.entries()
+def run(data: Data, declared: dict[str, Any], earlier: Run | None = None) -> Run:
+    """All of a release but its generator, with few marginals. In linked tables, `id` is the unit."""
+    tape, journal, seeded = _Tape(earlier), pearl.MemoryJournal(), np.random.default_rng
+    if isinstance(data, dict):
+        source: Any
+        source, people = {name: frame_table(own) for name, own in data.items()}, People("id")
+    else:
+        source, people = frame_table(data), People(per_row=True)
+    method: Any = open_private(source, Options(declared, people=people)).method
+    recipe = dataclasses.replace(recipes.TABLES, plan=_PLAN, histories=_HISTORY_PLAN)
+    # Each person's coins are their own, and are held fixed so that the two runs can be compared.
+    with mock.patch("numpy.random.default_rng", lambda seed=0: seeded(seed)):
+        measured = measure(dataclasses.replace(method, recipe=recipe), BUDGET, journal, tape)
+    entries = journal.entries()
     claims, (document, arrays) = statement(BUDGET, measured, entries), measured.stored()
     published = [
         json.dumps([claims, document]),
@@ -111,9 +119,9 @@ def run(frame: pd.DataFrame, declared: dict[str, Any], earlier: Run | None = Non
     return Run({entry.name: entry for entry in entries}, tape.calls, claims, published)
 
 
-def replay(first: Run, frame: pd.DataFrame, declared: dict[str, Any]) -> list[Pair]:
-    """For each query of the first run, with `frame` as the neighbour of its table."""
-    second = run(frame, declared, first)
+def replay(first: Run, data: Data, declared: dict[str, Any]) -> list[Pair]:
+    """For each query of the first run, with `data` as the neighbour of its table."""
+    second = run(data, declared, first)
     if second.published != first.published:
         raise LeakError("The runs publish different things.")
     return [

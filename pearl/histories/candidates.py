@@ -14,7 +14,8 @@ from pearl.tables.axes import Groups
 _MOST_CANDIDATES, _MOST_TIED = 1500, 2**17
 _USUAL_COUNTS = 40
 _FEW = 6  # Levels, of which every transition can be measured.
-_TRIPLE_WEIGHT, _OFF_TARGET = 0.8, 0.4
+# What analysts ask of histories is mostly how two columns go together, in a row or across tables.
+_TRIPLE_WEIGHT, _OFF_COLUMNS, _OFF_TARGET = 0.8, 0.7, 0.4
 
 Side = tuple[int, Groups]
 
@@ -87,8 +88,7 @@ def candidates(
                 if k not in frame.pasts[j]
             ]
     for pair in (each for each in measured if len(each.columns) == 2):
-        j = column_of(frame, pair)
-        assert j is not None
+        j = column_of(frame, pair) or 0
         sides = [
             [(k, own) for own in variables[k].groupings[: 3 if k == j else 2]] for k in pair.columns
         ]
@@ -111,7 +111,9 @@ def candidates(
         own = list(filter(usable, dict.fromkeys(own)))
         for i in rng.permutation(len(own))[: _MOST_CANDIDATES // 2]:
             on_target = target is None or target in own[i].columns
-            found.append((own[i], weight * (1 if on_target else _OFF_TARGET)))
+            is_plain = all(k < frame.gap or k in frame.of_owner for k in own[i].columns)
+            worth = (1 if on_target else _OFF_TARGET) * (1 if is_plain else _OFF_COLUMNS)
+            found.append((own[i], weight * worth))
     return found
 
 

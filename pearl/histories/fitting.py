@@ -21,7 +21,7 @@ from pearl.tables.chain import Link, Term, folded, reordered
 from pearl.tables.shrinkage import empty_counts, likely_counts
 
 _STEP = 30.0  # The most that one update multiplies a factor by.
-_TRUST, _KNOTS, _DIRECT = 0.0, 400, 0.7
+_KNOTS, _DIRECT = 400, 0.7
 _MOST_LOG = 8.0  # Of a factor. Two noised terms that disagree would drive each other without end.
 _MODEL_ERROR = 0.05  # In the simulated count of some parents.
 _HISTOGRAM_ERROR = 0.3  # Of a column's histogram, which is of people, as a guess at that of rows.
@@ -101,6 +101,12 @@ class Fit:
             odds += 1e-20  # Denormal numbers are slow.
         expected = (1 / np.einsum("nk->n", odds)) @ odds * weight + 1e-9
         likely = _likely_levels(frame, j, targets.values(), float(expected.sum()))
+        if (
+            j >= frame.gap
+        ):  # Times are stretched after they are drawn, and must come out right then.
+            realised = weight * (np.bincount(drawn.codes[rows, j], minlength=len(before)) + 1)
+            expected, before = expected * realised / (before + weight), realised
+        # Terms that disagree can undo each other's moves, so the error before them counts too.
         ratios = likely / expected * (likely / before) ** _DIRECT
         self._own[j] *= ratios.clip(1 / _STEP, _STEP) ** damping
 
@@ -135,7 +141,7 @@ class _Factors:
         # What the model would expect without this term is the guess that the counts correct.
         guess = expected * np.exp(-self._logs) * possible + 1e-9
         guess *= expected.sum(1, keepdims=True) / guess.sum(1, keepdims=True)
-        ratios = likely_counts(counts, variances, guess, _TRUST) / expected
+        ratios = likely_counts(counts, variances, guess, trust=0.0) / expected
         # A count that is empty by its very meaning, as a step is in a first row, has no ratio.
         logs = np.log(np.where(possible * expected > 1e-6, ratios, 1).clip(1 / _STEP, _STEP))
         logs = (self._logs + logs).clip(-_MOST_LOG, _MOST_LOG) - self._logs

@@ -180,7 +180,7 @@ class Frame:
             Variable("the rows after", [(0, 1, 1, 1, 1, 1, 1), tuple(range(7))]),
         ]
         for j in self.pasts:
-            name, moves = found[j].name, [(0, 1, 2)]
+            name, moves = found[j].name, list[Groups]([(0, 1, 2)])
             if self.axes[j].ordered > 2:
                 moves = [(0, 1, 2, 2, 2, 3, 3, 2, 2), tuple(range(9))]
             found += [_or_none(f"the {role} {name}", found[j]) for role in ("previous", "usual")]
@@ -280,6 +280,14 @@ def lanes(owners: Owners) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
     order = np.argsort(turn, kind="stable")
     for i, rows in enumerate(np.split(order, np.bincount(turn).cumsum()[:-1])):
         yield rows, rows - position[rows] + _LANE - 1 if i == _LANE else rows - 1, i
+
+
+def one_each(person: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A random row of each person: the one whose own coin is least."""
+    coins, least = rng.random(len(person)), np.full(person.max(initial=-1) + 1, np.inf)
+    np.minimum.at(least, person, coins)
+    rows = np.flatnonzero(coins == least[person])
+    return np.sort(rows[np.unique(person[rows], return_index=True)[1]])  # Coins could tie.
 
 
 def _ends(owners: Owners) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ import numpy as np
 from pearl.histories.candidates import candidates, essential
 from pearl.histories.drawing import Drawn
 from pearl.histories.fitting import Fit
-from pearl.histories.frame import Frame, Owners
+from pearl.histories.frame import Frame, Owners, one_each
 from pearl.histories.plan import Plan
 from pearl.marginals import Clipped, Marginal, counts_by_person
 from pearl.marginals import count as tally
@@ -91,7 +91,9 @@ def measure_histories(
     for number, (marginal, part) in list(enumerate(first, 1))[len(measured) :]:
         yield measure(marginal, drawn, number, part * share)
     typical = max(1.5 * sizes.sum() / np.count_nonzero(sizes), 1.0)
-    single = coded.view(lambda batch: _one_row(*batch, typical, np.random.default_rng()), keep=True)
+    single = coded.view(
+        lambda batch: _one_row(batch[0], batch[1], typical, np.random.default_rng()), keep=True
+    )
     guesses: list[tuple[Marginal, np.ndarray, float]] = []
     for i in range(done, rounds):
         if i % math.ceil(rounds / plan.refits) == 0 or not guesses:
@@ -123,9 +125,9 @@ def _one_row(
     codes: np.ndarray, person: np.ndarray, typical: float, rng: np.random.Generator
 ) -> np.ndarray:
     """A random row of each person, or none: surely one from `typical` rows on."""
-    order = rng.permutation(len(person))
-    _, firsts, sizes = np.unique(person[order], return_index=True, return_counts=True)
-    return np.asfortranarray(codes[order[firsts][rng.random(len(sizes)) * typical < sizes]])
+    rows = one_each(person, rng)
+    kept = rng.spawn(1)[0].random(len(rows)) * typical < np.bincount(person)[person[rows]]
+    return np.asfortranarray(codes[rows[kept]])
 
 
 def _guesses(
@@ -170,7 +172,7 @@ def _side(name: str, size: int) -> str:
 def _recalled(entry: Entry, frame: Frame) -> Measurement:
     """A marginal of a resumed run. Its name says which variables it counts, in how many groups."""
     rest, groups = entry.name.partition(": ")[2] + " × ", {}
-    for j, (name, groupings) in enumerate(frame.variables):
+    for j, (name, groupings, _) in enumerate(frame.variables):
         for own in groupings:
             if rest.startswith(side := _side(name, max(own) + 1) + " × "):
                 rest, groups[j] = rest.removeprefix(side), own

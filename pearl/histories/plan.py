@@ -17,8 +17,8 @@ class Plan:
     """
 
     columns_share: float = 0.12
-    choice_share: float = 0.2
-    rounds_per_column: float = 4.0
+    choice_share: float = 0.22
+    rounds_per_column: float = 4.5
     clipping_cost: float = 0.15
     tolerance: float = 0.6
     refits: int = 6

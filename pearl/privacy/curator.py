@@ -180,7 +180,7 @@ class Curator:
                 total = clipped_sum(query, self._batches())
             else:
                 total = grid_sum(query, self._batches())
-            return self._noise.add_gaussian(query.name, total, scale) * step, ()
+            return self._noised(query.name, total, scale) * step, ()
 
         entry = self._book(query.name, "sum", mu, 0.0, query.bound, answer)
         if isinstance(query, Marginal) and entry.values.shape != query.shape:
@@ -213,7 +213,7 @@ class Curator:
             # Sorted, as the order in which keys first appear is private too.
             keys = sorted(key for key, count in counts.items() if count > 1)
             exact = np.array([counts[key] * GRID for key in keys], np.int64)
-            noised = self._noise.add_gaussian(name, exact, scale)
+            noised = self._noised(name, exact, scale)
             shown = np.flatnonzero(noised >= threshold)
             return noised[shown] / GRID, tuple(keys[i] for i in shown)
 
@@ -236,7 +236,7 @@ class Curator:
         def answer() -> tuple[np.ndarray, tuple[str, ...]]:
             keys = {key for batch in self._batches() for key in _keys(batch)}
             exact = np.array([len(keys) * GRID], np.int64)
-            return self._noise.add_gaussian(name, exact, scale) / GRID, ()
+            return self._noised(name, exact, scale) / GRID, ()
 
         return float(self._book(name, "sum", mu, 0.0, 1.0, answer).values[0])
 
@@ -328,7 +328,7 @@ class Curator:
 
         def answer() -> tuple[np.ndarray, tuple[str, ...]]:
             exact = np.array([_exceptions(self._tally([marginal])[0]) * GRID], np.int64)
-            return self._noise.add_gaussian(name, exact, scale) / GRID, ()
+            return self._noised(name, exact, scale) / GRID, ()
 
         return float(self._book(name, "sum", mu, 0.0, 1.0, answer).values[0])
 
@@ -376,9 +376,12 @@ class Curator:
         scale = 2 * self._changes * GRID / accounting.exponential_epsilon(mu)
 
         def answer() -> tuple[np.ndarray, tuple[str, ...]]:
-            return np.array([self._noise.choose(name, scores(), scale)]), ()
+            return np.array([self._noise.choose(self._prefix + name, scores(), scale)]), ()
 
         return int(self._book(name, "choice", mu, 0.0, 1.0, answer).values[0])
+
+    def _noised(self, name: str, exact: np.ndarray, scale: float) -> np.ndarray:
+        return self._noise.add_gaussian(self._prefix + name, exact, scale)
 
     def _cost(self, share: float) -> float:
         if not 0 < share <= 1:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from pearlkit.datasets.shapes import LOOKALIKE
 from pearlkit.errors import UserError, naming
@@ -119,7 +119,8 @@ def _tables(
     spec = read_spec(options.schema) if isinstance(options.schema, Path) else options.schema or {}
     with naming(file):
         specs, links = zip(
-            *([(spec, {})] if is_lone else split_spec(spec, list(sources))), strict=True
+            *([(cast(Document, spec), {})] if is_lone else split_spec(spec, list(sources))),
+            strict=True,
         )
         known = list(map(declared_names, specs))
     raws = [

@@ -39,7 +39,9 @@ def test_fresh_groups_come_out_alike_and_the_rest_is_kept(flow):
 def test_a_rows_features_follow_from_it_and_its_key(flow):
     x, groups = rows(1)
     z = erasure.apply(KEYS, flow, x, groups)
-    np.testing.assert_allclose(erasure.apply(KEYS[5:9], flow, x[5:9], groups[5:9]), z[5:9], atol=1e-3)
+    np.testing.assert_allclose(
+        erasure.apply(KEYS[5:9], flow, x[5:9], groups[5:9]), z[5:9], atol=1e-3
+    )
     assert abs(erasure.apply(KEYS[:4], flow, x[5:9], groups[5:9]) - z[5:9]).mean() > 0.05
 
 

@@ -92,7 +92,7 @@ class History(NamedTuple):
     ) -> tuple[Table, np.ndarray]:
         """Rows in their order, owner after owner, and the index of each one's owner."""
         shape, layout, some = self.shape, self.shape.domain.layout, np.flatnonzero(lengths)
-        above = above and above.take(some) if len(some) else None
+        above = None if above is None else above.take(some)
         axes = shape.as_parent.axes
 
         def decoded(arrays: list[np.ndarray]) -> Table:
@@ -101,7 +101,8 @@ class History(NamedTuple):
 
         def valid(arrays: list[np.ndarray], owner: np.ndarray) -> np.ndarray:
             found = layout.valid(table := decoded(arrays))
-            for column, by, sign in shape.bounds if above else ():
+            for column, by, sign in shape.bounds:
+                assert above is not None
                 found &= ~(sign * (amounts_of(table[column]) - amounts_of(above[by])[owner]) > 0)
             return found
 

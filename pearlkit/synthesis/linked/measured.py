@@ -12,7 +12,7 @@ import numpy as np
 import pearl
 from pearl.histories import fitting
 from pearl.histories.drawing import Generator
-from pearl.histories.frame import Owners
+from pearl.histories.frame import Owners, one_each
 from pearl.marginals import Clipped
 from pearl.privacy.journal import Entry
 from pearl.tables.chain import Term
@@ -87,8 +87,7 @@ class MeasuredHistory(NamedTuple):
     def error_bars(self, sample: Table) -> Document:
         """Beside one row of each person of a sample, since that is what the histograms count."""
         assert sample.person is not None
-        order = np.random.default_rng(0).permutation(len(sample))
-        rows = order[np.unique(sample.person[order], return_index=True)[1]]
+        rows = one_each(sample.person, np.random.default_rng(0))
         bars = error_bars(self.alone.answers, self.shape.domain.layout, sample.take(rows))
         names = [variable.name for variable in self.shape.frame.variables]
         measured = [

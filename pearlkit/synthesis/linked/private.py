@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 import pearl
+from pearl.histories.frame import one_each
 from pearl.histories.lengths import Lengths, classes_of
 from pearl.histories.measuring import Rows
 from pearlkit.synthesis.linked.history import Parent, Shape
@@ -108,7 +109,7 @@ class PrivateLinked:
         rows = np.flatnonzero((rng.random(self.people) < share)[person])
         table = self._typed(index, rows, shape.domain.schema, counted)
         order = shape.role.order
-        places = _places(table[order]) if order else rng.random(len(rows))
+        places = _places(table[order]) if order else rng.spawn(1)[0].random(len(rows))
         # The sort is stable, so ties keep the order of the file. A row with no place is left out.
         kept = np.lexsort((places, owner[rows]))
         kept = kept[~np.isnan(places[kept])]
@@ -177,9 +178,7 @@ class Histories(NamedTuple):
 
 
 def _one_each(person: np.ndarray) -> np.ndarray:
-    """A random row of each person."""
-    order = np.random.default_rng().permutation(len(person))
-    return np.sort(order[np.unique(person[order], return_index=True)[1]])
+    return one_each(person, np.random.default_rng())
 
 
 def _places(values: Values) -> np.ndarray:

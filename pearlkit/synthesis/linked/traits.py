@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -117,7 +118,7 @@ def _bounds(curator: pearl.Curator, shape: Shape, parent: Parent, people: float)
             continue
         chance = _UNKNOWN_CHANCE
         if column.name in shape.frame.columns and by.name in axes:
-            sides = [
+            sides: list[Any] = [
                 (shape.domain.layout.modelled[column.name], shape.frame.columns[column.name]),
                 (parent.layout.modelled[by.name], axes[by.name]),
             ][::sign]

@@ -121,7 +121,9 @@ def test_rows_that_repeat_cannot_be_looked_up():
 
 
 @pytest.mark.slow
-def test_embeddings_give_the_same_features_from_memory_and_from_a_mapped_file(tmp_path, monkeypatch):
+def test_embeddings_give_the_same_features_from_memory_and_from_a_mapped_file(
+    tmp_path, monkeypatch
+):
     rng = np.random.default_rng(0)
     x = np.float32(rng.normal(size=(8000, 6)) @ rng.normal(size=(6, 70)))
     hider = Hider().fit(x[:4000], sensitive_features=x[:4000, 0] > 0)
