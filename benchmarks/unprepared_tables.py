@@ -100,8 +100,7 @@ def diabetes(data: Path, out: Path) -> Iterator[Result]:
         "suppressed share of diag_1": privacy["suppressed_share"].get("diag_1", 0),
         "deaths": len(dead),
         "deaths readmitted": int((dead.readmitted != "NO").sum()),
-        "cap": (cap := privacy["unit"]["most_rows"]),
-        "rows kept": real[unit].value_counts().clip(upper=cap).sum() / len(real),
+        "rows": len(made) / len(real),
         **costs,
     }
     held = real[unit].isin(real[unit].drop_duplicates().sample(frac=0.2, random_state=0))

@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import inspect
+import typing
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -39,8 +40,9 @@ def _section(name: str) -> Iterator[str]:
 
 
 def _result(kind: type) -> Iterator[str]:
-    yield f"  - {_summary(kind)}"
-    yield from (f"  - {_entry(name, getattr(kind, name))}" for name in ("to_json", "save"))
+    kinds = typing.get_args(kind) or (kind,)
+    yield from (f"  - {_summary(each)}" for each in kinds)
+    yield from (f"  - {_entry(name, getattr(kinds[0], name))}" for name in ("to_json", "save"))
 
 
 def _methods(value: Any) -> Iterator[tuple[str, Any]]:

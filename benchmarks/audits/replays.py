@@ -97,7 +97,7 @@ class _Tape:
 
 
 def run(data: Data, declared: dict[str, Any], earlier: Run | None = None) -> Run:
-    """All of a release but its generator, with few marginals. In linked tables, `id` is the unit."""
+    """All of a release but its generator, with few marginals. Linked tables have the unit `id`."""
     tape, journal, seeded = _Tape(earlier), pearl.MemoryJournal(), np.random.default_rng
     if isinstance(data, dict):
         source: Any

@@ -136,7 +136,7 @@ class Frame:
 
     @functools.cached_property
     def varying(self) -> list[int]:
-        """In the order in which they are drawn: kinds of row, and then amounts, the finest first."""
+        """In the order of drawing: kinds of row, and then amounts, the finest first."""
         fixed = {*self.lasting, self.timing.column if self.timing else None}
 
         def place(j: int) -> tuple[bool, int]:

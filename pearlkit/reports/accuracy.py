@@ -12,8 +12,9 @@ _NOISE = (
     "the noise. Draw no conclusion from them."
 )
 _ONE_ROW = (
-    "The counts and means below are of one random row of each person who has any, in the real table "
-    "and in the synthetic one. Figures over all rows lean towards people with many, and have no range."
+    "The counts and means below are of one random row of each person who has any, in the real "
+    "table and in the synthetic one. Figures over all rows lean towards people with many, and have "
+    "no range."
 )
 _RULES = (
     "Each was declared, or was learned from noised counts. A few real rows in a hundred may break "

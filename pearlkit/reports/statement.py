@@ -11,9 +11,10 @@ from pearlkit.store.formats import Document
 
 _PURPOSES = {  # The first pattern that fits a query's name counts.
     r"rows.*|class counts": "Counting people, rows and classes",
-    r"(formula|part of a date|order|dependency) \d+, .*|date of .*|lookup of .*|column \d+, changes": (
+    r"(formula|part of a date|order|dependency) \d+, .*|date of .*|lookup of .*": (
         "Finding exact relations, such as sums and the parts of dates"
     ),
+    r"column \d+, changes": "Finding what stays the same within a history",
     r"column .*\), (grid \d|point masses)|column .*\)": "Measuring each column",
     r"column .*|lists of keys|other keys": "Learning the columns' types and values",
     r"choice \d+": "Choosing which relations to measure",

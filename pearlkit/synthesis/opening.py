@@ -112,8 +112,8 @@ def _tables(
     unit, is_lone = options.people.unit, len(sources) == 1
     if unit is None and (options.order or not is_lone):
         raise UserError(
-            f"{'--order needs' if is_lone else 'Several tables need'} --unit: the column that names "
-            "each row's person."
+            f"{'--order needs' if is_lone else 'Several tables need'} --unit: the column that "
+            "names each row's person."
         )
     file = options.schema if isinstance(options.schema, Path) else None
     spec = read_spec(options.schema) if isinstance(options.schema, Path) else options.schema or {}

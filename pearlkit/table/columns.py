@@ -24,8 +24,8 @@ from pearlkit.table.dates import (
 )
 from pearlkit.table.zones import is_zone
 
-# A made-up identifier is a sample's tag times SERIALS, plus a serial number. It has 15 digits, which
-# a float and a spreadsheet hold exactly.
+# A made-up identifier is a sample's tag times SERIALS, plus a serial number. It has 15 digits,
+# which a float and a spreadsheet hold exactly.
 TAGS, SERIALS = range(10**5, 10**6 - 1), 10**9
 _FORMS = 'Write {"values": ["a", "b"]} for categories, or {"min": 0, "max": 100} for numbers.'
 

@@ -32,7 +32,8 @@ def test_fresh_groups_come_out_alike_and_the_rest_is_kept(flow):
         return np.ptp(means, axis=0).max(), np.ptp(covariances, axis=0).max()
 
     assert min(gaps(x)) > 1.8
-    assert gaps(z)[0] < 0.35 and gaps(z)[1] < 0.7
+    assert gaps(z)[0] < 0.35
+    assert gaps(z)[1] < 0.7
     assert np.corrcoef(x[:, 3], z[:, 3])[0, 1] > 0.95
 
 

@@ -171,7 +171,7 @@ class Histories(NamedTuple):
         return self.lengths.cumsum() - self.lengths
 
     def _votes(self, judged: np.ndarray, against: np.ndarray) -> np.ndarray:
-        """(people, 1), of 1 if any judged row is against, 0 if none is, and −1 if none is judged."""
+        """(people, 1): 1 if any judged row is against, 0 if none is, and −1 if none is judged."""
         person = self.person[self._owner]
         some, broken = (np.bincount(person, own) > 0 for own in (judged, judged & against))
         return np.where(some, broken, -1)[:, None]
@@ -182,7 +182,7 @@ def _one_each(person: np.ndarray) -> np.ndarray:
 
 
 def _places(values: Values) -> np.ndarray:
-    """What a column sorts by: its numbers, or those that its categories name, or else their list."""
+    """What a column sorts by: its numbers, those that its categories name, or their list."""
     if not isinstance(values.column, Categorical):
         return values.numbers if isinstance(values.column, Numeric) else np.zeros(len(values))
     is_named = not np.isnan(named_numbers(values.column)).all()

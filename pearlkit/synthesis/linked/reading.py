@@ -114,7 +114,8 @@ def _owners(
         )
     if orphans := int((found < 0).sum()):
         note(
-            f"{orphans:,} of {len(found):,} rows of {role.name!r} have no row in {parent!r}, and are left out."
+            f"{orphans:,} of {len(found):,} rows of {role.name!r} have no row in {parent!r}, and "
+            "are left out."
         )
     return np.append(firsts, -1)[found]
 

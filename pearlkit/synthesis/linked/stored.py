@@ -1,4 +1,4 @@
-"""A table of histories as a document and arrays, in a generator's file or in that of measurements."""
+"""A table of histories as a document and arrays, in a file of a generator or of measurements."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -90,9 +90,9 @@ def roles_of(
         is_deep = parent != names[0]
         if is_deep == (link.get("key", unit) == unit):
             raise UserError(
-                f'{name!r} needs a "key": the column that names a row of {parent!r}, and is not the unit.'
+                f'{name!r} needs a "key": the column that names a row of {parent!r}.'
                 if is_deep
-                else f'{name!r} is linked to the people by the unit. Remove its "key", or add a "parent".'
+                else f'{name!r} is linked by the unit. Remove its "key", or add a "parent".'
             )
         has_histories = i > 0 or len(names) == 1
         own = link.get("order", order if has_histories and order in header else None)

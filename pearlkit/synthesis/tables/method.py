@@ -55,7 +55,7 @@ class TableMethod:
     def measure_alone(
         self, curator: pearl.Curator, start: Start, share: float | None = None
     ) -> tuple[MeasuredTable, "_Rest"]:
-        """The columns, their exact relations and, on that share of what is then left, histograms."""
+        """The columns, their exact relations and, for that share of what is left, histograms."""
         data, delta, people = self.data, start.delta, start.people.total.item()
         if data.keyed:
             keys = common_keys(data.keys(curator), data.named, people, _KEYS_DELTA * delta)

@@ -39,4 +39,5 @@ def test_parts_share_one_budget_and_resume_their_own_answers():
     b.measure(PAIR, 0.5)
     assert [entry.name for entry in journal.entries()] == ["a: pair", "b: pair"]
     _, a, b = parts()
-    assert [entry.name for entry in a.recall()] == ["pair"] and b.left == 1
+    assert [entry.name for entry in a.recall()] == ["pair"]
+    assert b.left == 1

@@ -86,7 +86,8 @@ def test_the_audit_says_what_is_kept_and_that_nothing_is_certified(erased):
     shares = audit["kept"]["columns"]
     assert shares["height"] < 0.45 < 0.65 < min(shares["skill"], shares["age"])
     for text in (Hider.load(erased).summary(), (erased / "report.html").read_text()):
-        assert "no certificate" in text and f"keep {audit['kept']['share']:.0%}" in text
+        assert "no certificate" in text
+        assert f"keep {audit['kept']['share']:.0%}" in text
 
 
 def test_a_repeated_row_repeats_its_noise_wherever_it_stands(erased):
@@ -102,8 +103,10 @@ def test_a_width_with_a_target_keeps_that_first():
     hider = Hider("sex", features=2, max_leak=0.55).fit(data, data.skill > 0.5)
     z = hider.transform(FRESH)
     assert list(hider.get_feature_names_out()) == ["target_1", "z_1"]
-    assert auc(z, FRESH.skill > 0.5) > 0.97 and auc(z, FRESH.sex == "M") < 0.56
-    assert hider.audit_["target_kept"] and "no certificate" in hider.summary()
+    assert auc(z, FRESH.skill > 0.5) > 0.97
+    assert auc(z, FRESH.sex == "M") < 0.56
+    assert hider.audit_["target_kept"]
+    assert "no certificate" in hider.summary()
 
 
 @pytest.mark.slow
@@ -129,7 +132,8 @@ def test_embeddings_give_the_same_features_from_memory_and_from_a_mapped_file(
     hider = Hider().fit(x[:4000], sensitive_features=x[:4000, 0] > 0)
     x[5000, 3], x[5001, 4] = np.nan, np.inf
     z = hider.transform(x[4000:])
-    assert z.shape == (4000, 6) and np.isfinite(z).all()
+    assert z.shape == (4000, 6)
+    assert np.isfinite(z).all()
     assert auc(z, x[4000:, 0] > 0) < 0.57
     np.testing.assert_allclose(hider.transform(pd.DataFrame(x[4000:])), z, atol=0.011)
     np.save(tmp_path / "x.npy", x[4000:])

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import pearl
-from pearlkit.datasets.visits import visits
 from pearlkit.errors import UserError
 from pearlkit.io.tables.frames import frame_table
 from pearlkit.reports.statement import statement_page
@@ -19,7 +18,6 @@ from pearlkit.synthesis.opening import Options, open_private
 from pearlkit.synthesis.statement import statement
 from pearlkit.synthesis.tables.counts import PrivateCounts
 from pearlkit.synthesis.tables.method import TableMethod
-from pearlkit.synthesis.tables.people import rank_rows
 from pearlkit.synthesis.tables.reading import read_private
 from pearlkit.table import Categorical, Identifier, Schema, Text
 from pearlkit.table.kinds import Kind
@@ -37,14 +35,21 @@ AMOUNTS, SEXES = RNG.lognormal(7, 1, N), RNG.choice(["F", "M"], N)
 @pytest.fixture(autouse=True)
 def no_relations(monkeypatch):
     monkeypatch.setattr("pearlkit.synthesis.tables.method.measure_jointly", lambda *_: iter(()))
+    monkeypatch.setattr("pearlkit.synthesis.linked.method.measure_histories", lambda *_: iter(()))
 
 
-def measured(columns, epsilon=2, unit=None, journal=None, spec=None, **conventions):
+def measured(columns, epsilon=2, journal=None, spec=None, **conventions):
     table = frame_table(pd.DataFrame(columns))
     schema = Schema.from_json(spec or {}, table.header)
-    data = read_private(table, schema, People(unit, per_row=not unit), Conventions(**conventions))
+    data = read_private(table, schema, People(per_row=True), Conventions(**conventions))
     journal, noise = journal or pearl.MemoryJournal(), pearl.KeyedNoise(jax.random.key(0))
     return measure(TableMethod(data, recipes.TABLES), Budget(epsilon, 1e-6), journal, noise)
+
+
+def of_people(columns, people, epsilon=2):
+    method = open_private(frame_table(pd.DataFrame(columns)), Options(people=people)).method
+    journal, noise = pearl.MemoryJournal(), pearl.KeyedNoise(jax.random.key(0))
+    return measure(method, Budget(epsilon, 1e-6), journal, noise), journal.entries()
 
 
 def learned(cells, name="x", **options):
@@ -172,29 +177,11 @@ def test_a_declared_column_costs_no_discovery():
     )
 
 
-def test_the_cap_keeps_nine_rows_in_ten_and_every_query_pays_for_it():
-    table, journal = visits(8000)[["patient_id", "sex"]], pearl.MemoryJournal()
-    found = measured(table, unit="patient_id", journal=journal)
-    cap = found.findings["unit"]["most_rows"]
-    kept = table.patient_id.value_counts().clip(upper=cap).sum()
-    assert 0.88 < kept / len(table) < 0.98
-    assert found.rows == pytest.approx(kept, rel=0.02)
-    assert journal.entries()[-1].sensitivity == cap > 1
-
-
 def test_a_value_of_one_persons_many_rows_is_not_shown():
     table = {"id": [*range(N), *[-1] * N], "ward": ["a"] * N + ["Quetzal"] * N}
-    found = measured(table, unit="id")
+    found, _ = of_people(table, People("id"))
     assert found.domain.schema["ward"].values == ("a",)
     assert found.rows == pytest.approx(N, rel=0.03)
-
-
-def test_each_persons_rows_are_ranked_from_zero():
-    rng = np.random.default_rng(0)
-    ids = rng.integers(0, 50, 400)
-    ranks, sizes = rank_rows(ids, rng)
-    for person in np.unique(ids):
-        assert sorted(ranks[ids == person]) == list(range(sizes[ids == person][0]))
 
 
 def json_lines(path, records):
@@ -238,16 +225,12 @@ def test_keys_keep_the_order_that_most_people_have(tmp_path):
 @pytest.mark.parametrize("is_person", [False, True])
 def test_rows_with_a_blank_unit_follow_a_stated_rule(is_person, tmp_path, capsys):
     ids = [*range(N), *[N] * 3000, *[None] * 1000]
-    table = frame_table(pd.DataFrame({"id": ids, "ward": "a"}))
-    people, journal = People("id", blank_is_person=is_person), pearl.MemoryJournal()
-    data = read_private(table, Schema.from_json({}, table.header), people, Conventions())
-    found = measure(TableMethod(data, recipes.TABLES), Budget(20, 1e-6), journal)
-    assert found.rows == pytest.approx(N + 1000 * is_person, abs=30)
-    used = N + 1000 * is_person + found.findings["unit"]["most_rows"]
-    assert (
-        f"{used:,} rows, or {used / (N + 3000 + 1000 * is_person):.0%}" in capsys.readouterr().err
+    found, entries = of_people(
+        {"id": ids, "ward": "a"}, People("id", blank_is_person=is_person), 20
     )
-    statement_page(statement(Budget(20, 1e-6), found, journal.entries())).write(tmp_path / "page")
+    assert found.rows == pytest.approx(N + 1000 * is_person, abs=30)
+    assert ("1,000 of" in capsys.readouterr().err) != is_person
+    statement_page(statement(Budget(20, 1e-6), found, entries)).write(tmp_path / "page")
     rule = "declared to be another person" if is_person else "blank were left out"
     assert rule in (tmp_path / "page").read_text()
 

@@ -60,7 +60,9 @@ def shop(n=1500):
     return {
         "customers": pd.DataFrame({"id": np.arange(n), "region": rng.choice(["N", "S"], n)}),
         "invoices": pd.DataFrame({"id": owner, "invoice": np.arange(len(owner)), "kind": kinds}),
-        "lines": pd.DataFrame({"invoice": invoice, "item": np.where(is_bulk, "nail", "saw")[invoice]}),
+        "lines": pd.DataFrame(
+            {"invoice": invoice, "item": np.where(is_bulk, "nail", "saw")[invoice]}
+        ),
     }
 
 
@@ -85,14 +87,16 @@ def release(tmp_path_factory):
 
 
 def check_histories(patients, visits):
-    assert list(patients) == ["id", "sex", "end"] and patients.id.is_unique
+    assert list(patients) == ["id", "sex", "end"]
+    assert patients.id.is_unique
     rows = visits.merge(patients, on="id")
     assert len(rows) == len(visits)
     lengths = visits.id.value_counts().reindex(patients.id, fill_value=0)
     shares = lengths.value_counts(normalize=True)[[0, 1, 3, 8]]
     np.testing.assert_allclose(shares, 0.25, atol=0.04)
     before = rows.groupby("id").shift()
-    assert (rows.day <= rows.end).all() and not (rows.day < before.day).any()
+    assert (rows.day <= rows.end).all()
+    assert not (rows.day < before.day).any()
     assert rows.groupby("id").doctor.nunique().max() == 1
     assert (before.outcome == "died").mean() < 0.003 < 0.07 < (rows.outcome == "died").mean()
     assert rows.hdl.corr(before.hdl) > 0.7
@@ -122,8 +126,10 @@ def test_a_further_sample_and_a_refit_keep_them_and_join_no_other(release, tmp_p
 
 def test_a_loaded_release_gives_a_dict_of_people_who_meet_conditions(release):
     tables = pearlkit.Synthesizer.load(release).sample(300, seed=0, where={"sex": "M"})
-    assert list(tables) == ["patients", "visits"] and len(tables["patients"]) == 300
-    assert set(tables["patients"].sex) == {"M"} and tables["visits"].hdl.mean() < 52
+    assert list(tables) == ["patients", "visits"]
+    assert len(tables["patients"]) == 300
+    assert set(tables["patients"].sex) == {"M"}
+    assert tables["visits"].hdl.mean() < 52
 
 
 @pytest.mark.slow
@@ -142,7 +148,8 @@ def test_a_lone_table_keeps_its_people_and_its_number_of_rows():
 def test_a_deeper_level_follows_its_own_parent(tmp_path):
     pearlkit.Synthesizer(30, unit="id", schema=DEEP).fit(shop()).save(tmp_path / "a")
     customers, invoices, lines = pearlkit.Synthesizer.load(tmp_path / "a").sample(seed=0).values()
-    assert invoices.id.isin(customers.id).all() and invoices.invoice.is_unique
+    assert invoices.id.isin(customers.id).all()
+    assert invoices.invoice.is_unique
     rows = lines.merge(invoices, on="invoice")
     assert len(rows) == len(lines) == pytest.approx(len(shop()["lines"]), rel=0.1)
     assert ((rows.kind == "bulk") == (rows["item"] == "nail")).mean() > 0.97
@@ -193,7 +200,11 @@ def test_a_key_that_several_people_use_needs_the_unit_beside_it():
         ({"columns": {}}, None, "describes each by its name"),
         ({"tables": {"line": {}}}, None, "Did you mean 'lines'"),
         ({"tables": {"lines": {"parent": "invoices"}}}, None, 'needs a "key"'),
-        ({"tables": {"invoices": {"parent": "lines", "key": "invoice"}}}, None, "a table before it"),
+        (
+            {"tables": {"invoices": {"parent": "lines", "key": "invoice"}}},
+            None,
+            "a table before it",
+        ),
         (DEEP, "region", "is not a column of a table in which people have several rows"),
     ],
 )
