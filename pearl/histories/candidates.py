@@ -85,7 +85,7 @@ def candidates(
             pairs += [
                 _marginal((step, variables[step].groupings[0]), (k, variables[k].groupings[0]))
                 for k in (j, *_known(frame, j))
-                if k not in frame.pasts[j]
+                if k not in frame.pasts[j] and variables[k].groupings
             ]
     for pair in (each for each in measured if len(each.columns) == 2):
         j = column_of(frame, pair) or 0

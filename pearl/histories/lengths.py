@@ -13,6 +13,7 @@ from pearl.tables import balancing
 EDGES = np.unique(np.rint([*range(9), *9 * 2 ** np.arange(0, 13, 1 / 3)])).astype(int)
 HISTOGRAM = Marginal("rows of each owner", (0,), (tuple(range(len(EDGES) - 1)),))
 _FITTED = 9  # The classes before the tail that shape it.
+_CLIFF = 20  # A class so many σ high that next to nothing follows.
 _LEAST_BEND = 0.15  # Of the log-density, over log-lengths. Without one, a tail could hold all rows.
 
 
@@ -36,7 +37,7 @@ class Lengths(NamedTuple):
         # A long, thin slope shows in neighbouring classes together.
         plain |= (z > 2.5) & (np.roll(z, 1) > 2.5) & (np.roll(z, 2) > 2.5)
         last = max(int(np.flatnonzero(plain)[-1]), 1)
-        counts = np.where(z > 1.5, z, z.clip(0) / 2)
+        counts = np.where(z > 1.5, z, 0)
         counts[last:] = _tail(z, last) + 1e-9 * (np.arange(last, len(z)) == last)
         return cls(counts * measured.sigma, last)
 
@@ -85,6 +86,7 @@ def _tail(z: np.ndarray, last: int) -> np.ndarray:
     tail = curve(fit.x)[last - first :]
     tail[0] = max(z[last], 0) if abs(tail[0] - z[last]) > 2 else tail[0]
     # A curve is no match for a cliff, as when everyone has the same number of rows.
-    if tail[1:4].sum() > z[last + 1 : last + 4].sum() + 3.5:
+    after = z[last + 1 : last + 4].sum()
+    if tail[1:4].sum() > after + 3.5 or (z[last] > _CLIFF and after < 5):
         tail[1:] = 0
     return tail

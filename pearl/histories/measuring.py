@@ -68,7 +68,6 @@ def measure_histories(
         math.ceil(plan.rounds_per_column * width * min(signal / 1e4, 4) ** 0.5), _MOST_ROUNDS
     )
     share = curator.left / (sum(part for _, part in first) + rounds / (1 - plan.choice_share))
-    choice_share = share * plan.choice_share / (1 - plan.choice_share)
 
     # A resumed run takes its answers as they are, since a fit may round otherwise on its machine.
     recalled = curator.recall()
@@ -90,10 +89,15 @@ def measure_histories(
     drawn = fit.simulate(owners, rng)
     for number, (marginal, part) in list(enumerate(first, 1))[len(measured) :]:
         yield measure(marginal, drawn, number, part * share)
+    if curator.left < _SPENT:
+        return
     typical = max(1.5 * sizes.sum() / np.count_nonzero(sizes), 1.0)
     single = coded.view(
         lambda batch: _one_row(batch[0], batch[1], typical, np.random.default_rng()), keep=True
     )
+    rounds = max(rounds, done + 1)  # A resumed run may have simulated other owners.
+    choice_share = plan.choice_share * curator.left / (rounds - done)
+    share = (1 - plan.choice_share) * curator.left / (rounds - done)
     guesses: list[tuple[Marginal, np.ndarray, float]] = []
     for i in range(done, rounds):
         if i % math.ceil(rounds / plan.refits) == 0 or not guesses:

@@ -34,7 +34,8 @@ from pearlkit.terminal import track
 from pkernel import erasure
 
 _FEWER_ROUNDS = (2, 12)
-_BLURS = (0.5, 1, 1.5, 2, 3, 4.5, 7, 12, 20)  # Multiples of the flow's noise.
+# Multiples of the flow's noise. With less, attackers with many rows find what the estimate misses.
+_BLURS = (1, 1.5, 2, 3, 4.5, 7, 12, 20)
 _CODEBOOKS = (512, 128, 32, 16, 8, 4, 2)
 _MOST_ROWS, _FOR_MODELS = (30_000, 8000), 12_000  # To attack from and to score; and to fit.
 _BEYOND = 2  # Points within the limit: the second is there in case the first fails its audit.
@@ -110,9 +111,9 @@ def _ladder(whole: Eraser, features: np.ndarray, rows_repeat: bool, seed: int) -
     """Fewer rounds, then more noise or, where rows repeat and noise cannot help, fewer values."""
     flow, nothing = whole.flow, 0 * whole.flow.noise
     flows = [flow.shortened(0)._replace(shift=0 * flow.shift, noise=nothing, blur=nothing)]
-    flows += [flow.shortened(rounds)._replace(blur=nothing) for rounds in _FEWER_ROUNDS]
+    flows += [flow.shortened(rounds)._replace(blur=flow.noise / 2) for rounds in _FEWER_ROUNDS]
     flows += [
-        flow._replace(blur=flow.noise * blur) for blur in _BLURS[: 2 if rows_repeat else None]
+        flow._replace(blur=flow.noise * blur) for blur in _BLURS[: 1 if rows_repeat else None]
     ]
     yield from (dataclasses.replace(whole, flow=each) for each in flows)
     for count in _CODEBOOKS if rows_repeat else ():

@@ -22,8 +22,8 @@ from pearlkit.synthesis.holdout import Holdout
 from pearlkit.synthesis.images.method import ImageMethod
 from pearlkit.synthesis.images.private import check_size, private_images
 from pearlkit.synthesis.linked.method import LinkedMethod
-from pearlkit.synthesis.linked.reading import read_linked
-from pearlkit.synthesis.linked.structure import LONE, roles_of, split_spec
+from pearlkit.synthesis.linked.reading import check_keys, public_names, read_linked
+from pearlkit.synthesis.linked.structure import LONE, keys_of, roles_of, split_spec
 from pearlkit.synthesis.measuring import Method
 from pearlkit.synthesis.model import Publishable
 from pearlkit.synthesis.sample_size import Size
@@ -129,12 +129,19 @@ def _tables(
     with naming(file):
         schemas = [declared_schema(own, raw.header) for own, raw in zip(specs, raws, strict=True)]
     headers = {name: raw.header for name, raw in zip(sources, raws, strict=True)}
-    roles = [] if unit is None else roles_of(headers, links, unit, options.order)
+    keyed = [name for name, raw in zip(sources, raws, strict=True) if raw.keyed]
+    roles = [] if unit is None else roles_of(headers, links, unit, options.order, keyed)
+    keys = [keys_of(roles, i, public_names(raws[i], schemas[i])) for i in range(len(roles))]
+    if roles:
+        check_keys(raws, keys, roles)
     parts: list[Any] = []
     if holdout:
         # Rows that do not name their person follow their owners, or else are left out as orphans.
         parts = [
-            [holdout.of_table(r, unit, held) if is_lone or unit in r.header else r for r in raws]
+            [
+                holdout.of_table(r, unit, held) if is_lone or unit in keys[i] else r
+                for i, r in enumerate(raws)
+            ]
             for held in (False, True)
         ]
         raws = parts[0]

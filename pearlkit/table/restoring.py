@@ -30,6 +30,7 @@ from pearlkit.table.table import Values
 from pearlkit.table.words import MISSING, loose_key, name_of, names_of
 from pearlkit.table.zones import to_utc
 
+_NARROW = 2**30  # Identifiers of 32 bits start below this, at a place that their tag gives.
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _TEXTS = [pa.string(), pa.large_string(), pa.string_view()]
 _TEXTS += [pa.binary(), pa.large_binary(), pa.binary_view()]
@@ -76,7 +77,9 @@ def value_type(column: Column, stored: pa.DataType | None, rows: int) -> pa.Data
         if stored is None or not _is_number(stored):
             return stored if stored in _TEXTS else pa.string()
         exact = 2 ** (np.finfo(_dtype(stored)).nmant + 1) if types.is_floating(stored) else np.inf
-        return stored if TAGS.stop * SERIALS <= min(_range(stored)[1], exact) else pa.int64()
+        most = min(_range(stored)[1], exact)
+        fits = TAGS.stop * SERIALS <= most or (most >= 2**31 - 1 and rows < _NARROW)
+        return stored if fits else pa.int64()
     for kind in filter(None, (stored, _implied_type(column))):
         if kind in _TEXTS or (_holds_numbers(kind, column) and _holds_names(kind, column)):
             return kind
@@ -186,6 +189,9 @@ def _from_names(names: Sequence[str], kind: pa.DataType) -> pa.Array:
 
 
 def _from_numbers(numbers: np.ndarray, column: Column, kind: pa.DataType) -> pa.Array:
+    if isinstance(column, Identifier) and _range(kind)[1] < TAGS.stop * SERIALS:
+        tags, serials = np.divmod(numbers, SERIALS)
+        numbers = tags * (_NARROW // TAGS.stop) + serials
     if isinstance(column, Numeric) and column.date:
         seconds, is_local = numbers * column.step, column.step == DAY
         if getattr(kind, "tz", None) and column.zone:

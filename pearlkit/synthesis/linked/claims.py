@@ -12,12 +12,13 @@ _WEIGHTED = (
     "measurement. Each synthetic person has a made-up identifier and a history of their own."
 )
 _LINKED = (
-    "A row whose key is in no row of its parent table was left out. Of rows that repeat a unit in "
-    "the first table, only the first was used."
+    "A row of a later table was left out if its key was blank, or in no row of its parent table. "
+    "Of rows that repeat a unit in the first table, only the first was used. A row that does not "
+    "name its person is that of the one person who has its key."
 )
 _ORDERED = (
-    "Rows that tie in the order kept that of their file. A row with no place in the order counted "
-    "only towards its person's number of rows."
+    "Rows that tie in the order kept that of their file. A row with a blank in an order of numbers "
+    "or dates had no part in how rows follow each other."
 )
 _NAMES = "The names of the tables, and the columns that link them."
 

@@ -47,11 +47,11 @@ class LinkedMethod:
         data, people = self.data, start.people.total.item()
         rng = np.random.default_rng(jax.random.key_data(start.query_key).tolist())
         counted = self._lengths(curator, people)
-        start = start._replace(delta=start.delta / len(data.roles))
         first, model, histories = None, None, []
         for i, share in enumerate(curator.left * self._shares()):
             # The parts' shares are fixed first, so a resumed run gives each the same.
             part, role = curator.part(f"table {i + 1}: ", share), data.roles[i]
+            start = start._replace(delta=curator.delta_left / (len(data.roles) - i))
             with naming(role.name if len(data.roles) > 1 else None):
                 if i not in counted:
                     one_row = data.one_row(part, i, counted)
@@ -115,6 +115,8 @@ class LinkedMethod:
         method, one_row = self._table(index, counted), data.one_row(curator, index, counted)
         count = one_row.view(method.data.zeros).measure(_PEOPLE, self.recipe.rows_share)
         count = count._replace(total=count.total.clip(1))
+        # One small table among several does not stop a release whose budget is partly spent.
+        method = dataclasses.replace(method, may_be_blank=above is not None)
         alone, _ = method.measure_alone(one_row, start._replace(people=count), plan.columns_share)
 
         parent: Parent | None = None
@@ -126,7 +128,9 @@ class LinkedMethod:
         most = min(_MOST_ROWS, _MOST_CODES / (5 * len(shape.frame.columns)))
         share = min(most / (people * each), 1.0)
         histories = data.histories(curator, index, shape, parent, counted, share)
-        shape = with_traits(histories, shape, parent, alone.rows * share)
+        shape = with_traits(
+            histories, shape, parent, alone.rows * share, [c.name for c, _ in counted.values()]
+        )
 
         known = MeasuredHistory(shape, alone, people * share)
         target = shape.domain.layout.index(method.data.target) if method.data.target else None

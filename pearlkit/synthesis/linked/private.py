@@ -92,12 +92,15 @@ class PrivateLinked:
     def _rows(self, index: int, rows: np.ndarray, counted: Counted) -> Batch:
         """With a further column for each table that this one owns."""
         batch = self.tables[index].table.kept[0].take(rows)
-        more = (
+        more = [
             Values.of(column, numbers=lengths.classes(self._lengths(child)[rows]))
             for child, (column, lengths) in counted.items()
             if self.roles[child].parent == index
-        )
-        return batch._replace(declared=batch.declared.replaced(*more))
+        ]
+        # A record's private key may have such a column's name, and must not stand in for it.
+        added = {values.name for values in more}
+        undeclared = {name: own for name, own in batch.undeclared.items() if name not in added}
+        return Batch(batch.declared.replaced(*more), undeclared, batch.keys)
 
     def _typed(self, index: int, rows: np.ndarray, schema: Schema, counted: Counted) -> Table:
         return self.tables[index].table.typed(self._rows(index, rows, counted), schema)

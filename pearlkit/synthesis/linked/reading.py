@@ -16,7 +16,7 @@ from pearlkit.synthesis.linked.structure import Role, keys_of
 from pearlkit.synthesis.tables.private import Batch
 from pearlkit.synthesis.tables.reading import read_rows, with_roles
 from pearlkit.table import Categorical, Identifier, Numeric, Schema, Undeclared
-from pearlkit.table.cells import Cells, joined_cells
+from pearlkit.table.cells import Cells, gather, joined_cells
 from pearlkit.table.notation import Conventions
 from pearlkit.table.people import People, number_people, person_keys, tell_of_blanks
 from pearlkit.table.rules import Formula
@@ -24,6 +24,32 @@ from pearlkit.table.table import joined
 from pearlkit.terminal import note
 
 _Keys = Mapping[str, Cells]
+
+
+def public_names(raw: RawTable, schema: Schema) -> list[str]:
+    """The columns that a table is known to have. Records that name their own keep them private."""
+    return [c.name for c in schema.columns if not (raw.keyed and isinstance(c, Undeclared))]
+
+
+def check_keys(
+    raws: Sequence[RawTable], keys: Sequence[Sequence[str]], roles: Sequence[Role]
+) -> None:
+    """Rows that lack the unit are someone's only if their key is one person's.
+
+    This reads all rows. If it skipped those that are left out, their lines would go to others.
+    """
+    unit = roles[0].key
+    for role, own in zip(roles, keys, strict=True):
+        if role.parent and unit not in own:
+            link = unit if unit in keys[role.parent] else roles[role.parent].key
+            columns = gather(raws[role.parent]).records()
+            key, owner = (number_people(columns[name], False) for name in (role.key, link))
+            if pd.Series(owner[key >= 0]).groupby(key[key >= 0]).nunique().gt(1).any():
+                raise UserError(
+                    f"In {roles[role.parent].name!r}, one {role.key!r} goes with several values of "
+                    f"{link!r}, so it does not say whose a row of {role.name!r} is. Add the column "
+                    f"{unit!r} to that table."
+                )
 
 
 def read_linked(
@@ -37,9 +63,10 @@ def read_linked(
 ) -> PrivateLinked:
     """A lone table holds histories. Of several, the first has a row for each person."""
     is_lone, unit = len(raws) == 1, roles[0].key
+    public = list(map(public_names, raws, schemas))
     if not is_lone and hidden:
         raise UserError("--hide is for one table. Leave it out, or release that table alone.")
-    if not (is_lone or target is None or any(target in schema.names for schema in schemas)):
+    if not (is_lone or target is None or any(target in own for own in public)):
         raise UserError(
             f"The target {target!r} is not a column of {listed(r.name for r in roles)}."
         )
@@ -47,18 +74,15 @@ def read_linked(
     keys: list[_Keys] = []
     for i, (raw, schema, role) in enumerate(zip(raws, schemas, roles, strict=True)):
         with naming(None if is_lone else role.name):
-            own_target = target if is_lone or target in schema.names else None
-            names = keys_of(roles, i, schema.names)
+            own_target = target if is_lone or target in public[i] else None
+            names = keys_of(roles, i, public[i])
             schema = _with_keys(with_roles(schema, own_target, names, hidden), names, role.order)
             table, cells = read_rows(raw, schema, conventions, own_target, hidden, names)
             if role.parent is None:
                 owner = person = _people(cells[unit], people, is_lone)
             else:
-                above = tables[role.parent].person
-                owner = _owners(
-                    role, unit, cells, keys[role.parent], above, roles[role.parent].name
-                )
-                person = np.append(above, -1)[owner]
+                owner = _owners(role, unit, cells, keys[role.parent], roles[role.parent].name)
+                person = np.append(tables[role.parent].person, -1)[owner]
         kept = owner >= 0
         named = (*table.named, *filter(None, [role.order]))
         batch = _joined(table.kept) if kept.all() else _joined(table.kept).take(kept)
@@ -92,9 +116,7 @@ def _people(cells: Cells, people: People, is_lone: bool) -> np.ndarray:
     return person
 
 
-def _owners(
-    role: Role, unit: str, own: _Keys, above: _Keys, person: np.ndarray, parent: str
-) -> np.ndarray:
+def _owners(role: Role, unit: str, own: _Keys, above: _Keys, parent: str) -> np.ndarray:
     """Each row's first row in the parent that has its key, and its unit if it has one; or −1."""
     theirs, ours, blank = 0, 0, False
     for name in dict.fromkeys([role.key, *([unit] if unit in own else [])]):
@@ -104,14 +126,8 @@ def _owners(
         theirs = theirs * len(known) + above[name].spread(first)
         ours = ours * len(known) + own[name].spread(second)
         blank = blank | own[name].spread((known == "")[second])
-    distinct, firsts, places = np.unique(theirs, return_index=True, return_inverse=True)
-    is_shared = np.bincount(places, person != person[firsts][places], len(distinct)) > 0
+    distinct, firsts = np.unique(theirs, return_index=True)
     found = np.where(blank, -1, pd.Index(distinct).get_indexer(ours))
-    if np.append(is_shared, False)[found].any():
-        raise UserError(
-            f"Several people have the same {role.key!r} in {parent!r}, so it does not say whose a "
-            f"row is. Add the column {unit!r} to this table."
-        )
     if orphans := int((found < 0).sum()):
         note(
             f"{orphans:,} of {len(found):,} rows of {role.name!r} have no row in {parent!r}, and "

@@ -1,7 +1,7 @@
 """How tables hang together. It is public: it follows from their names, the flags and the schema."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -74,8 +74,12 @@ def roles_of(
     links: Sequence[Mapping[str, Any]],
     unit: str,
     order: str | None,
+    keyed: Collection[str] = (),
 ) -> list[Role]:
-    """`order` applies to each table of histories that has such a column."""
+    """`order` applies to each table of histories that has such a column.
+
+    The header of a `keyed` table is private, so it may stop the run but must decide nothing.
+    """
     names, roles = list(headers), []
     for i, ((name, header), link) in enumerate(zip(headers.items(), links, strict=True)):
         if i == 0 and link:
@@ -95,6 +99,11 @@ def roles_of(
                 else f'{name!r} is linked by the unit. Remove its "key", or add a "parent".'
             )
         has_histories = i > 0 or len(names) == 1
+        if order is not None and i and name in keyed and "order" not in link:
+            raise UserError(
+                f"The keys of {name!r} are private, so pearlkit may not look whether it has "
+                f'{order!r}. In a schema, give that table its "order", or null.'
+            )
         own = link.get("order", order if has_histories and order in header else None)
         role = Role(name, names.index(parent) if i else None, link.get("key", unit), own)
         for table, column, what in (
@@ -121,11 +130,11 @@ def roles_of(
     return roles
 
 
-def keys_of(roles: Sequence[Role], index: int, header: Sequence[str]) -> list[str]:
-    """The columns of a table that join it to others."""
-    keys = [role.key for role in roles if role.parent == index]
-    place: int | None = index
+def keys_of(roles: Sequence[Role], index: int, public: Collection[str]) -> list[str]:
+    """The columns of a table that join it to others. It is known to have the `public` ones."""
+    keys = [roles[index].key, *(role.key for role in roles if role.parent == index)]
+    place = roles[index].parent
     while place is not None:
-        keys.append(roles[place].key)
+        keys += [roles[place].key] if roles[place].key in public else []
         place = roles[place].parent
-    return [key for key in dict.fromkeys(keys) if key in header]
+    return list(dict.fromkeys(keys))

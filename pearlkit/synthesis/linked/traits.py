@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,8 @@ from pearlkit.synthesis.linked.private import Histories
 from pearlkit.synthesis.linked.structure import Role
 from pearlkit.synthesis.tables.measured import MeasuredTable
 from pearlkit.synthesis.tables.orders import exceeds
-from pearlkit.table import Numeric
+from pearlkit.table import Categorical, Numeric
+from pearlkit.table.amounts import named_numbers
 from pearlkit.terminal import note
 
 _DISTANCES_SHARE, _VOTES_SHARE = 0.015, 0.03
@@ -44,12 +45,22 @@ def first_shape(
 
 
 def with_traits(
-    curator: pearl.Curator, shape: Shape, parent: Parent | None, people: float
+    curator: pearl.Curator,
+    shape: Shape,
+    parent: Parent | None,
+    people: float,
+    counted: Collection[str],
 ) -> Shape:
-    """The curator's batches are `Histories`, of about so many people."""
+    """The curator's batches are `Histories`, of about so many people.
+
+    The `counted` columns hold classes of lengths, which bound nothing.
+    """
     frame = dataclasses.replace(shape.frame, timing=_timing(curator, shape))
     frame = dataclasses.replace(frame, lasting=_lasting(curator, frame, people))
-    bounds = _bounds(curator, shape, parent, people) if parent else []
+    bounds = _bounds(curator, shape, parent, people, counted) if parent else []
+    order = shape.role.order and shape.domain.schema[shape.role.order]
+    if isinstance(order, Categorical) and np.isnan(named_numbers(order)).all():
+        note(f"Rows are in the order {listed(order.values)}. A schema's values can set another.")
     if frame.lasting:
         names = [list(frame.columns)[j] for j in frame.lasting]
         note(f"Learned to stay the same within a history: {listed(names, 200)}.")
@@ -100,7 +111,9 @@ def _lasting(curator: pearl.Curator, frame: Frame, people: float) -> list[int]:
     )
 
 
-def _bounds(curator: pearl.Curator, shape: Shape, parent: Parent, people: float) -> list[Bound]:
+def _bounds(
+    curator: pearl.Curator, shape: Shape, parent: Parent, people: float, counted: Collection[str]
+) -> list[Bound]:
     """On the order and on dates, by those of the owner's columns that chance would often pass."""
     schema, axes = (
         shape.domain.schema,
@@ -111,7 +124,9 @@ def _bounds(curator: pearl.Curator, shape: Shape, parent: Parent, people: float)
         for c in schema.columns
         if isinstance(c, Numeric) and (c.date or c.name == shape.role.order)
     ]
-    theirs = [c for c in parent.layout.schema.columns if isinstance(c, Numeric)]
+    theirs = [
+        c for c in parent.layout.schema.columns if isinstance(c, Numeric) and c.name not in counted
+    ]
     chances = {}
     for column, by, sign in itertools.product(own, theirs, (1, -1)):
         if (bool(column.date), column.duration) != (bool(by.date), by.duration):

@@ -15,6 +15,10 @@ _THIN = 300  # A signal so weak that the columns need all the usual effort.
 _KEPT, _LEAST = 0.1, 1e-6  # Shares: that inference leaves unspent, and that a question gets.
 
 
+class TooSmallError(UserError):
+    """By its noised count, a table is too small for any column to be learned."""
+
+
 @dataclasses.dataclass(frozen=True)
 class PrivateCounts:
     """`Counts` of one column.
@@ -91,7 +95,7 @@ def private_counts(
         effort * curator.left * float(np.clip(4 * signal**-0.35, 0.1, 0.5)) / len(schema.columns)
     )
     if unknown and people < 6 * curator.sigma(share * PART):
-        raise UserError(
+        raise TooSmallError(
             f"With about {people:,.0f} people, this table is too small for this budget: even a "
             "value that all of them hold could not be shown. Declare its columns with --schema, "
             "or use fewer columns, more rows or a larger --epsilon, and a new output folder. Only "

@@ -14,7 +14,7 @@ from pearlkit.store.formats import Document
 from pearlkit.synthesis.sample_size import Size
 from pearlkit.synthesis.tables.dated import Dated
 from pearlkit.synthesis.tables.layout import Layout
-from pearlkit.table import Schema, Table
+from pearlkit.table import Column, Identifier, Schema, Table
 from pearlkit.table.format import spell
 from pearlkit.table.returning import as_arrow, as_frame
 
@@ -60,9 +60,13 @@ class TableDomain:
         write_table(file, [self._text(table)], header=header)
 
     def without(self, names: Collection[str]) -> Self:
-        """For writing rows. Its headings and its form never had those columns."""
+        """For writing linked rows. Its headings and its form never had those columns."""
         columns = tuple(column for column in self.schema.columns if column.name not in names)
-        return dataclasses.replace(self, schema=Schema(columns), dates=())
+        form = self.form
+        if form:  # Keys must be equal in all tables, and narrow types would number them otherwise.
+            types = map(_widened_key, columns, form.types)
+            form = dataclasses.replace(form, types=tuple(types))
+        return dataclasses.replace(self, schema=Schema(columns), form=form, dates=())
 
     def to_json(self) -> Document:
         document: Document = {
@@ -98,3 +102,9 @@ class TableDomain:
 
     def _text(self, table: Table) -> pa.Table:
         return pa.table(list(map(spell, table.columns.values())), self._headings)
+
+
+def _widened_key(column: Column, stored: StoredType) -> StoredType:
+    if isinstance(column, Identifier) and stored.values in (pa.int32(), pa.uint32()):
+        return dataclasses.replace(stored, values=pa.int64())
+    return stored

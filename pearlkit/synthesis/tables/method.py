@@ -11,7 +11,7 @@ from pearlkit.errors import UserError
 from pearlkit.synthesis.measuring import NOISY, Start
 from pearlkit.synthesis.tables import findings
 from pearlkit.synthesis.tables.arrays import to_arrays
-from pearlkit.synthesis.tables.counts import private_counts
+from pearlkit.synthesis.tables.counts import TooSmallError, private_counts
 from pearlkit.synthesis.tables.domain import TableDomain
 from pearlkit.synthesis.tables.forms import forms_of, thresholds
 from pearlkit.synthesis.tables.keys import common_keys
@@ -23,7 +23,7 @@ from pearlkit.synthesis.tables.recipe import TableRecipe
 from pearlkit.synthesis.tables.relations import learn_formulas
 from pearlkit.synthesis.tables.timing import learn_dates
 from pearlkit.synthesis.tables.zeros import rule_terms
-from pearlkit.table import Categorical, Numeric, Schema
+from pearlkit.table import Categorical, Numeric, Schema, Text, Undeclared
 from pearlkit.table.enforcing import check_rules
 from pearlkit.table.infer import Inferred, infer
 from pearlkit.table.restoring import released_form
@@ -38,6 +38,7 @@ class TableMethod:
     recipe: TableRecipe
     order: str | None = None  # Of the histories from which each person's row is taken.
     effort: float = 1.0  # On learning the columns, as `private_counts` takes it.
+    may_be_blank: bool = False  # Whether the run goes on if no column can be learned.
 
     def measure(self, curator: pearl.Curator, start: Start) -> MeasuredTable:
         measured, (arrays, signal, count) = self.measure_alone(curator, start)
@@ -62,7 +63,7 @@ class TableMethod:
             data, delta = data.with_keys(keys), (1 - _KEYS_DELTA) * delta
         delta /= max(sum(thresholds(data.schema)), 1)
         order = [] if self.order is None else [self.order]
-        learned = _learn_columns(curator, data, people, delta, order, self.effort)
+        learned = _learn_columns(curator, data, people, delta, self)
         found = findings.findings(data.schema, learned)
         findings.tell_operator(found)
 
@@ -104,17 +105,21 @@ def _width(layout: Layout) -> int:
 
 
 def _learn_columns(
-    curator: pearl.Curator,
-    data: PrivateTable,
-    people: float,
-    delta: float,
-    needed: list[str],
-    effort: float,
+    curator: pearl.Curator, data: PrivateTable, people: float, delta: float, method: TableMethod
 ) -> Inferred:
-    counts = private_counts(data.undeclared(curator), data.schema, people, delta, effort)
-    learned = infer(data.schema, counts, data.separator, data.conventions, needed, data.categorical)
+    schema, needed = data.schema, [] if method.order is None else [method.order]
+    try:
+        counts = private_counts(data.undeclared(curator), schema, people, delta, method.effort)
+    except TooSmallError:
+        if not method.may_be_blank:
+            raise
+        note("Warning: too few people have rows in this table for its columns to be learned.")
+        columns = (Text(c.name) if isinstance(c, Undeclared) else c for c in schema.columns)
+        schema, counts = Schema(tuple(columns)), {}
+    learned = infer(schema, counts, data.separator, data.conventions, needed, data.categorical)
     check_rules(learned.schema)
-    if not any(isinstance(column, Categorical | Numeric) for column in learned.schema.columns):
+    is_measured = (isinstance(c, Categorical | Numeric) for c in learned.schema.columns)
+    if not (method.may_be_blank or any(is_measured)):
         raise UserError(
             "No column has values that enough people share to be shown at this budget. Declare "
             "columns with --schema, or use more rows or a larger --epsilon, and a new output "

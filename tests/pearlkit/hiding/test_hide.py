@@ -80,7 +80,13 @@ def test_fresh_rows_keep_the_target_and_agree_with_the_audit(hidden, tmp_path, c
     assert true_leak < 0.54
     assert true_leak < audit["certified_auc"] < 0.62
     assert found["features"]["auc"] < 0.55 < 0.98 < found["inputs"]["auc"]
-    assert set(found["features"]["attackers"]) == {"linear", "boosted", "neighbours", "MLP"}
+    assert set(found["features"]["attackers"]) == {
+        "linear",
+        "boosted",
+        "lookup",
+        "neighbours",
+        "MLP",
+    }
     assert (audit["target_kept"], audit["leak_found"]) == (True, False)
     np.testing.assert_array_equal(Hider.load(hidden).transform(FRESH), features)
 

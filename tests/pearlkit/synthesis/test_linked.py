@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 import pearl
 import pearlkit
 from pearl.histories import fitting
+from pearl.histories.lengths import Lengths
 from pearlkit.cli import main
 from pearlkit.errors import UserError
 from pearlkit.io.tables.frames import frame_table
@@ -18,6 +20,7 @@ from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.linked import measured
 from pearlkit.synthesis.measuring import measure
 from pearlkit.synthesis.opening import Options, open_private
+from pearlkit.table import Numeric
 from pearlkit.table.people import People
 
 N = 3000
@@ -211,3 +214,45 @@ def test_a_key_that_several_people_use_needs_the_unit_beside_it():
 def test_a_mistake_in_the_links_is_named(schema, order, message):
     with pytest.raises(UserError, match=message):
         opened(shop(40), schema, order)
+
+
+def test_a_shared_key_is_refused_even_if_one_who_shares_it_is_left_out():
+    tables = shop(40)
+    orphan = tables["invoices"].assign(id=999)
+    with pytest.raises(UserError, match="does not say whose"):
+        opened(tables | {"invoices": pd.concat([tables["invoices"], orphan])}, DEEP)
+
+
+def test_one_records_keys_give_no_column_a_role(tmp_path):
+    tables = shop(40)
+    sources = {name: str(tmp_path / f"{name}.jsonl") for name in tables}
+    odd = {"id": 0, "invoice": 0, "day": 1, "rows of invoices": "x"}
+    for name, path in sources.items():
+        records = [*tables[name].to_dict("records"), *[odd] * (name != "invoices")]
+        Path(path).write_text("\n".join(map(json.dumps, records)))
+    options = Options(DEEP, people=People("id"))
+    data = open_private(sources, options).method.data
+    assert len(data.tables[2].owner) == len(tables["lines"]) + 1
+    assert "id" not in data.tables[2].table.named
+    counted = {1: (Numeric("rows of invoices", 0, 3, True), Lengths(np.ones(9), 3))}
+    assert "rows of invoices" not in data._rows(0, np.arange(40), counted).undeclared
+    for role, message in (("order", "are private"), ("target", "is not a column")):
+        with pytest.raises(UserError, match=message):
+            open_private(sources, dataclasses.replace(options, **{role: "day"}))
+
+
+@pytest.mark.slow
+def test_a_regular_panel_and_tables_with_next_to_nothing_are_released():
+    ids = np.arange(N)
+    tables = {
+        "people": pd.DataFrame({"id": ids}),
+        "waves": pd.DataFrame({"id": ids.repeat(3), "wave": np.tile([1, 2, 3], N)}),
+        "keys": pd.DataFrame({"id": ids[::2]}),
+        "rare": pd.DataFrame({"id": [1, 2], "wave": [1, 2], "disease": "kuru"}),
+        "none": pd.DataFrame({"id": ids[:0], "dose": ids[:0]}),
+    }
+    made = pearlkit.Synthesizer(3, unit="id", order="wave").fit(tables).sample(seed=0)
+    assert (made["waves"].groupby("id").wave.agg(tuple) == (1, 2, 3)).mean() > 0.9
+    assert len(made["keys"]) == pytest.approx(N / 2, rel=0.1)
+    assert "kuru" not in made["rare"].to_csv()
+    assert max(len(made["rare"]), len(made["none"])) < N / 20

@@ -238,7 +238,7 @@ def test_a_declared_level_takes_its_stored_place_however_it_is_spelled():
         ("category", Categorical("x", ("1", "(other)")), [0, 1], None, pd.Categorical([1, None])),
         ("category", Identifier("x"), None, [1, 2], [1, 2]),
         ("int8", Identifier("x"), None, range(1, 201), range(1, 201)),
-        ("str", Identifier("x"), None, [1], ["SYN-0000001"]),
+        ("str", Identifier("x"), None, [482193e9 + 1], ["SYN-482193-0000001"]),
         ("int8", Text("x"), [-1], None, pd.array([None], "Int8")),
     ],
 )

@@ -120,7 +120,7 @@ def test_polars_comes_back_as_polars(tmp_path):
 
 def test_an_array_comes_back_as_one_and_its_columns_go_by_number(tmp_path):
     made = refitted(small("array"), tmp_path, unit=0, target=1)
-    assert (type(made), made.shape, made.dtype) == (np.ndarray, (200, 3), np.int16)
+    assert (type(made), made.shape, made.dtype) == (np.ndarray, (200, 3), np.int64)
 
 
 def test_a_path_comes_back_as_pandas(tmp_path):

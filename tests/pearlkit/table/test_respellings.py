@@ -135,7 +135,7 @@ def test_synthesize(respelled):
     curator = pearl.Curator(data.batches, **budget, journal=journal, noise=noise)
     counts = private_counts(data.undeclared(curator), data.schema, N, 0.1)
     schema = infer(data.schema, counts, data.separator, Conventions()).schema
-    assert_is_clean(*data.tables(curator, schema, 1)._batches())
+    assert_is_clean(*data.tables(curator, schema)._batches())
 
 
 def test_points_that_group_thousands_are_asked_about_or_known_from_training():
