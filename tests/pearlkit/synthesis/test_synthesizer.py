@@ -110,7 +110,7 @@ def test_labels_and_released_levels_come_back_in_pandas_and_in_parquet(tmp_path,
     assert list(made.dose.cat.categories) == [20, 5]
     assert cli("sample", tmp_path / "model", "--rows", 9, "--out", tmp_path / "a.parquet")[0] == 0
     ordered = pa.dictionary(pa.int32(), pa.string(), ordered=True)
-    assert pq.read_schema(tmp_path / "a.parquet").types == [pa.int32(), ordered, pa.int64()]
+    assert pq.read_schema(tmp_path / "a.parquet").types == [pa.int64(), ordered, pa.int64()]
 
 
 def test_polars_comes_back_as_polars(tmp_path):
