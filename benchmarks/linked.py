@@ -27,7 +27,7 @@ def linked(name: str, shared: Path, epsilon: float, out: Path) -> Result:
     files = [folder / f"{table}.csv.gz" for table in about["tables"]]
     flags = ["--unit", about["unit"], *(["--order", about["order"]] if about["order"] else [])]
     cost = command("synthesize", *files, *flags, "--epsilon", epsilon, "--out", out)
-    words = [sys.executable, shared / "tools/score_linked.py", folder, out / "public"]
+    words = [sys.executable, *map(str, (shared / "tools/score_linked.py", folder, out / "public"))]
     found = json.loads(subprocess.run(words, check=True, capture_output=True).stdout) | cost
     if name == "liver":
         real = _liver(*map(pd.read_csv, files[:2]))

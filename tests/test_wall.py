@@ -31,6 +31,7 @@ BEFORE_THE_WALL = {
     "pearlkit.io.sources",
     "pearlkit.synthesis.holdout",
     "pearlkit.synthesis.images.private",
+    "pearlkit.synthesis.linked.private",
     "pearlkit.synthesis.tables.private",
     *(f"pearlkit.io.tables.{name}" for name in ("reading", "parquet", "workbooks", "json_lines")),
     *(f"pearlkit.io.tables.{name}" for name in ("databases", "feather", "statistical")),

@@ -7,7 +7,7 @@ answers. If only the curator reads rows, both then ask the same queries and publ
 import dataclasses
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 from unittest import mock
 
 import jax
@@ -32,7 +32,7 @@ BUDGET = Budget(300.0, 1e-5)  # Large, so that a small table is asked the questi
 _PLAN = Plan(columns_share=0.02, rounds_per_column=0.1, refits=1, interim_sweeps=1)
 _HISTORY_PLAN = HistoryPlan(rounds_per_column=0.4, refits=1)
 
-Data = pd.DataFrame | dict[str, pd.DataFrame]
+Data: TypeAlias = pd.DataFrame | dict[str, pd.DataFrame]
 
 
 class LeakError(AssertionError):

@@ -1,5 +1,6 @@
 """The marginals of a table of histories that may be measured."""
 
+import collections
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,11 @@ from pearl.marginals import Marginal
 from pearl.tables.axes import Groups
 
 _MOST_CANDIDATES, _MOST_TIED = 1500, 2**17
+_MOST_OF_TIMES = (
+    2,
+    3,
+    3,
+)  # Marginals of the span, the middle and the gap, with the essential ones.
 _USUAL_COUNTS = 40
 _FEW = 6  # Levels, of which every transition can be measured.
 # What analysts ask of histories is mostly how two columns go together, in a row or across tables.
@@ -68,7 +74,11 @@ def candidates(
 ) -> list[tuple[Marginal, float]]:
     """Pairs, and triples that extend a measured pair, each with its weight in the choice."""
     variables, pairs, triples = frame.variables, [], []
-    for j in frame.drawn:
+    # An error in the owners' lengths shows in every marginal of the times, and none would mend it.
+    most = dict(zip((frame.span, frame.middle, frame.gap), _MOST_OF_TIMES, strict=True))
+    done = collections.Counter(column_of(frame, each) for each in measured)
+    wanted = [j for j in frame.drawn if done[j] < most.get(j, math.inf)]
+    for j in wanted:
         for k in _known(frame, j):
             for (a, first), (b, second) in itertools.product(
                 enumerate(variables[j].groupings), enumerate(variables[k].groupings)
@@ -87,7 +97,9 @@ def candidates(
                 for k in (j, *_known(frame, j))
                 if k not in frame.pasts[j] and variables[k].groupings
             ]
-    for pair in (each for each in measured if len(each.columns) == 2):
+    for pair in (
+        each for each in measured if len(each.columns) == 2 and column_of(frame, each) in wanted
+    ):
         j = column_of(frame, pair) or 0
         sides = [
             [(k, own) for own in variables[k].groupings[: 3 if k == j else 2]] for k in pair.columns

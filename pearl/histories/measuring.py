@@ -17,6 +17,7 @@ from pearl.histories.drawing import Drawn
 from pearl.histories.fitting import Fit
 from pearl.histories.frame import Frame, Owners, one_each
 from pearl.histories.plan import Plan
+from pearl.histories.terms import column_of
 from pearl.marginals import Clipped, Marginal, counts_by_person
 from pearl.marginals import count as tally
 from pearl.privacy.curator import Curator, JournalError
@@ -116,6 +117,8 @@ def measure_histories(
         yield measure(chosen, drawn, len(first) + i + 1, share)
         # Until the next fit, the guesses for what was just measured are stale.
         near = _related(frame, chosen)
+        last = column_of(frame, chosen) or 0
+        guesses = [own for own in guesses if last < frame.gap or column_of(frame, own[0]) != last]
         guesses = [
             own for own in guesses if len(_related(frame, own[0]) & near) < min(2, len(near))
         ]

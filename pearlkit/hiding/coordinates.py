@@ -111,7 +111,8 @@ def _rank_weights(axes: Sequence[Axis], x: np.ndarray) -> np.ndarray:
     order = x[:, ramps].sum(1) - 1000 * x[:, words] @ (1 + np.arange(len(words)))
     _, places, counts = np.unique(order, return_inverse=True, return_counts=True)
     # With the roots of the counts too, which spread out a thin tail beside many zeros.
-    ranks = sum((own.cumsum() - own / 2) / own.sum() for own in (counts, np.sqrt(counts)))[places]
+    plain, spread = ((own.cumsum() - own / 2) / own.sum() for own in (counts, np.sqrt(counts)))
+    ranks = (plain + spread)[places]
     centred = x - x.mean(0)
     gram = centred.T @ centred + 1e-3 * np.eye(len(axes))
     return np.linalg.solve(gram, centred.T @ ranks)[:, None]

@@ -66,12 +66,31 @@ def make(kept, work):
         run("hide", work / "t.csv", "--sensitive", "sex", "--unit", "id", "--out", work / "erased")
     orders(rng, n).to_csv(work / "o.csv", index=False)
     run("synthesize", work / "o.csv", "--epsilon", 9, "--per-row", "--out", work / "orders")
-    derived = ignored("*.html", "*.png", "synthetic.*")
-    for name in ("table", "images", "orders"):
+    people = pd.DataFrame({"id": np.arange(n // 4), "end": rng.integers(50, 99, n // 4)})
+    visits = people.loc[people.index.repeat(2)]
+    people.to_csv(work / "people.csv", index=False)
+    visits.assign(end=rng.integers(0, visits.end)).rename(columns={"end": "day"}).to_csv(
+        work / "visits.csv", index=False
+    )
+    tables = work / "people.csv", work / "visits.csv"
+    run(
+        "synthesize",
+        *tables,
+        "--epsilon",
+        20,
+        "--unit",
+        "id",
+        "--order",
+        "day",
+        "--out",
+        work / "linked",
+    )
+    derived = ignored("*.html", "*.png", "synthetic.*", "*.csv")
+    for name in ("table", "images", "orders", "linked"):
         shutil.copytree(work / name / "public", kept / name, ignore=derived)
     shutil.copytree(work / "erased", kept / "erased", ignore=ignored("*.html", "*.png", "*.jsonl"))
     inner = work / "table/confidential"
-    shutil.copy(next(inner.glob("fit-*/checkpoint.safetensors")), kept)
+    shutil.copy(next(work.glob("*/confidential/fit-*/checkpoint.safetensors")), kept)
     shutil.copy(inner / "evaluation/evaluation.json", kept)
     shutil.copy(work / "compared/comparison.json", kept)
     shutil.copytree(work / "images/confidential/journal", kept / "journal")

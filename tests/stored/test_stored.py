@@ -108,6 +108,14 @@ def test_general_purpose_features_still_follow_their_inputs(stored):
     assert "no certificate" in hider.summary()
 
 
+@pytest.mark.parametrize("stored", [path for path in FOLDERS if (path / "linked").exists()])
+def test_linked_tables_still_join_and_keep_their_bound(stored):
+    people, visits = Synthesizer.load(stored / "linked").sample(500, seed=0).values()
+    rows = visits.merge(people, on="id")
+    assert len(rows) == len(visits) == pytest.approx(1000, rel=0.03)
+    assert (rows.day <= rows.end).all()
+
+
 @every_release
 def test_what_was_spent_stays_spent(stored, tmp_path):
     assert ledger.read(stored / "ledger.json")["spent"] == {"epsilon": 1, "delta": 1e-8}
