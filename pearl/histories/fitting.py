@@ -101,11 +101,6 @@ class Fit:
             odds += 1e-20  # Denormal numbers are slow.
         expected = (1 / np.einsum("nk->n", odds)) @ odds * weight + 1e-9
         likely = _likely_levels(frame, j, targets.values(), float(expected.sum()))
-        if (
-            j >= frame.gap
-        ):  # Times are stretched after they are drawn, and must come out right then.
-            realised = weight * (np.bincount(drawn.codes[rows, j], minlength=len(before)) + 1)
-            expected, before = expected * realised / (before + weight), realised
         # Terms that disagree can undo each other's moves, so the error before them counts too.
         ratios = likely / expected * (likely / before) ** _DIRECT
         self._own[j] *= ratios.clip(1 / _STEP, _STEP) ** damping
