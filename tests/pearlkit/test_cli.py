@@ -4,9 +4,9 @@ import sys
 
 
 def test_a_terminal_without_unicode_gets_escapes_and_no_traceback():
-    command = [sys.executable, "-m", "pearlkit", "sample", "--help"]
+    command = [sys.executable, "-m", "pearlkit", "transform", "--help"]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
-    assert rb".npz, \u2026" in printed
+    assert rb".parquet, \u2026" in printed
 
 
 def test_compiled_programs_are_kept_where_only_the_user_can_read(tmp_path):

@@ -88,7 +88,8 @@ def make(kept, work):
     derived = ignored("*.html", "*.png", "synthetic.*", "*.csv")
     for name in ("table", "images", "orders", "linked"):
         shutil.copytree(work / name / "public", kept / name, ignore=derived)
-    shutil.copytree(work / "erased", kept / "erased", ignore=ignored("*.html", "*.png", "*.jsonl"))
+    logs = ignored("*.html", "*.png", "*.jsonl", "*.lock", "tensorboard")
+    shutil.copytree(work / "erased", kept / "erased", ignore=logs)
     inner = work / "table/confidential"
     shutil.copy(next(work.glob("*/confidential/fit-*/checkpoint.safetensors")), kept)
     shutil.copy(inner / "evaluation/evaluation.json", kept)
