@@ -13,7 +13,7 @@ Reference: Sobolev descent, in Mroueh, Sercu and Raj (2019).
 >>> keys = jax.random.split(jax.random.key(0), 3)
 >>> group = jax.random.bernoulli(keys[0], shape=(2000, 1)) * 1.0
 >>> points = jax.random.normal(keys[1], (2000, 2)) * jnp.hstack([1 + 2 * group, group**0])
->>> flow = erasure.fit(keys[2], points, group, rounds=10, steps=50)
+>>> flow = erasure.fit(keys[2], points, group, rounds=16, steps=50)
 >>> features = erasure.apply(jax.random.split(keys[2], 2000), flow, points, group)
 >>> spreads = [features[group[:, 0] == each, 0].std() for each in (0, 1)]  # They were 1 and 3.
 >>> print(abs(spreads[1] / spreads[0] - 1) < 0.1, jnp.corrcoef(points.T, features.T)[1, 3] > 0.85)
