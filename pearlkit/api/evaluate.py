@@ -39,8 +39,10 @@ from pearlkit.terminal import reporting
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class EvaluationReport(Evaluation, Report):
-    """What `evaluate` returns: `useful`, `copies_rows`, `faults`, `limits`, `auc` and `notes`.
+    """What `evaluate` returns: `useful`, `copies_rows`, `impossible_rows`, `faults` and `limits`.
 
+    `facts` has the facts of the real rows that synthetic ones break, `classifier` says how well the
+    two can be told apart, and `auc` how well a model learns the target.
     Linked tables give a `LinkedReport` instead.
     `notes` are what the command would have told the operator, such as how many rows were left out.
     """
@@ -60,8 +62,9 @@ class EvaluationReport(Evaluation, Report):
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class LinkedReport(LinkedEvaluation, Report):
-    """For linked tables: `useful`, `copies_rows`, `orphans`, `faults`, `limits` and `notes`.
+    """For linked tables: `useful`, `copies_rows`, `impossible_rows`, `orphans` and `faults`.
 
+    It has `limits` and `notes` too.
     `tables` and `histories` have each table's own findings, by its name.
     """
 

@@ -33,6 +33,42 @@ class Auc(NamedTuple):
     shuffled: float
 
 
+class ImpossibleRow(NamedTuple):
+    row: int  # Among the synthetic table's records, from 1.
+    cells: dict[str, str]  # Those that the fact is about.
+    expected: str | None  # What the fact's equation or dependency gives instead.
+
+
+class BrokenFact(NamedTuple):
+    """It holds in nearly all real rows."""
+
+    kind: str
+    text: str
+    columns: list[str]
+    real: float  # The share of the real rows that break it, and then that of the synthetic ones.
+    synthetic: float
+    examples: list[ImpossibleRow]
+
+
+class Facts(NamedTuple):
+    impossible: Figures  # The share of the rows that break any fact, listed or not.
+    broken: list[BrokenFact]  # By the synthetic rows, from the worst down.
+    unlisted: int
+
+
+class Clue(NamedTuple):
+    column: str
+    auc_drop: float  # When the column is shuffled.
+
+
+class Classifier(NamedTuple):
+    """How well boosting tells each judged table's rows from real ones, on people new to it."""
+
+    auc: Figures
+    tells_apart: bool  # Whether it does better than chance on the synthetic rows.
+    clues: list[Clue]
+
+
 class TableFigures(NamedTuple):
     real_identifiers: dict[str, int]  # How many synthetic cells of each such column are real ones.
     column_distance: Figures
@@ -127,6 +163,13 @@ class Evaluation:
     table: TableFigures | None
     exhibits: TableExhibits | ImageExhibits  # What its pictures show.
     histories: Histories | None = dataclasses.field(default=None, kw_only=True)
+    facts: Facts | None = dataclasses.field(default=None, kw_only=True)
+    classifier: Classifier | None = dataclasses.field(default=None, kw_only=True)
+
+    @property
+    def impossible_rows(self) -> float:
+        """The share of synthetic rows that break a fact of the real ones. For images it is 0."""
+        return self.facts.impossible[SYNTHETIC] if self.facts else 0.0
 
     @property
     def useful(self) -> bool:
@@ -134,7 +177,8 @@ class Evaluation:
 
     def to_json(self) -> dict[str, Any]:
         """What `pearlkit evaluate --json` prints."""
-        verdicts = fields_as_json(self, "useful", "copies_rows", "copies", "faults", "limits")
+        verdicts = fields_as_json(self, "useful", "copies_rows", "impossible_rows", "copies")
+        verdicts |= fields_as_json(self, "faults", "limits", "facts", "classifier")
         figures = fields_as_json(self, "rows", "auc", "relations_kept") | as_json(self.table or {})
         figures |= self.histories.to_json() if self.histories else {}
         tests = {name: fields_as_json(own, "p_value", "effect") for name, own in self.tests.items()}
@@ -167,11 +211,19 @@ class LinkedEvaluation:
         return any(own.copies_rows for own in self.tables.values())
 
     @property
+    def impossible_rows(self) -> float:
+        """The share of all the judged tables' synthetic rows that break a fact of their table."""
+        sizes = [own.rows[SYNTHETIC] for own in self.tables.values()]
+        shares = [own.impossible_rows for own in self.tables.values()]
+        return float(np.average(shares, weights=sizes))
+
+    @property
     def orphans(self) -> int:
         return sum(own.orphans for own in self.histories.values())
 
     def to_json(self) -> dict[str, Any]:
         """What `pearlkit evaluate --json` prints."""
         own = {n: each.to_json() for n, each in self._findings.items()}
-        verdicts = fields_as_json(self, "useful", "copies_rows", "orphans", "faults", "limits")
+        verdicts = fields_as_json(self, "useful", "copies_rows", "impossible_rows", "orphans")
+        verdicts |= fields_as_json(self, "faults", "limits")
         return verdicts | {"tables": {name: own.get(name, {}) for name in self.names}}

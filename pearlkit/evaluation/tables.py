@@ -6,6 +6,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from pearlkit.comparison.samples import Sample, table_sample
 from pearlkit.errors import UserError, suggest
 from pearlkit.evaluation import judging, relations
+from pearlkit.evaluation.classifier import tell_apart
+from pearlkit.evaluation.facts.search import find_facts
 from pearlkit.evaluation.picks import Tables, taken
 from pearlkit.evaluation.relations import Shares
 from pearlkit.evaluation.result import (
@@ -16,22 +18,25 @@ from pearlkit.evaluation.result import (
     SYNTHETIC,
     Auc,
     Evaluation,
+    Facts,
     Figures,
     Subgroup,
     TableExhibits,
     TableFigures,
 )
 from pearlkit.evaluation.table_copies import copying, shared_cells
-from pearlkit.evaluation.utility import taught_auc
+from pearlkit.evaluation.utility import features_of, taught_auc
 from pearlkit.table import Values
-from pearlkit.table.bins import binned, by_quantile
+from pearlkit.table.bins import by_quantile
 from pearlkit.table.pooling import Pooled
 
 _MOST_ROWS, _TRAINING_ROWS = 100_000, 20_000
 _MOST_MEAN, _MOST_WORST = 0.05, 0.5  # Columns' distances, beyond those of held-out rows.
+_NOISE = 0.8  # Over √rows, it is the mean distance that chance may add in a small table.
 _SMALLEST_GROUP = 30
-_ONE_BIN = np.zeros(1)
+_MOST_IMPOSSIBLE = 0.09  # Just under a tenth, since the search may miss a few rows.
 NO_TARGET = "No --target was given, so no model was trained."
+_NO_CLASSIFIER = "There are too few people for a classifier to learn to tell the rows apart."
 
 
 def evaluate_table(
@@ -60,8 +65,14 @@ def evaluate_table(
     if auc is None:
         limits.append(NO_TARGET)
     copied = copying(pooled.table, tables, whole, made, people, held_out)
+    # With random numbers of their own, so that they move no other figure.
+    for_facts, for_classifier = rng.spawn(2)
+    facts = find_facts(pooled, whole, tables, people, for_facts)
+    if (classifier := tell_apart(columns, tables, people, for_classifier)) is None:
+        limits.append(_NO_CLASSIFIER)
+    misplaced = _column_faults(figures.columns, min(len(tables[name]) for name in JUDGED))
     return Evaluation(
-        faults=_column_faults(figures.columns) + judging.faults(kept, auc),
+        faults=_fact_faults(facts) + misplaced + judging.faults(kept, auc),
         copies_rows=copied.found,
         copies=copied.rates,
         limits=limits,
@@ -71,6 +82,8 @@ def evaluate_table(
         tests=judging.tests(_samples(pooled, tables, people), rng),
         table=figures,
         exhibits=exhibits,
+        facts=facts,
+        classifier=classifier,
     )
 
 
@@ -110,10 +123,16 @@ def _figures(exhibits: TableExhibits, rows: int, identifiers: dict[str, int]) ->
     )
 
 
-def _column_faults(columns: dict[str, Figures]) -> list[str]:
+def _fact_faults(facts: Facts) -> list[str]:
+    if (share := facts.impossible[SYNTHETIC]) <= _MOST_IMPOSSIBLE:
+        return []
+    return [f"{share:.0%} of its rows are impossible: they break facts that real rows keep."]
+
+
+def _column_faults(columns: dict[str, Figures], rows: int) -> list[str]:
     excess = {name: own[SYNTHETIC] - own[FRESH] for name, own in columns.items()}
     worst, mean = max(excess, key=excess.__getitem__), np.mean(list(excess.values()))
-    if mean <= _MOST_MEAN and excess[worst] <= _MOST_WORST:
+    if mean <= max(_MOST_MEAN, _NOISE / rows**0.5) and excess[worst] <= _MOST_WORST:
         return []
     return [f"It misplaces {mean:.0%} of a column's cells, and {excess[worst]:.0%} in {worst!r}."]
 
@@ -121,19 +140,15 @@ def _column_faults(columns: dict[str, Figures]) -> list[str]:
 def _auc(columns: list[Values], tables: Tables, target: int, ignored: tuple[str, ...]) -> Auc:
     """The AUC on the held-out rows, of boosting that has learned from each other table."""
     used = [j for j, column in enumerate(columns) if j != target and column.name not in ignored]
-    parts = [(j, columns[j].numbers, False) for j in used if columns[j].is_number.any()]
-    categorical = (j for j in used if columns[j].column.categories)
-    parts += [(j, binned(columns[j], _ONE_BIN, 60).codes, True) for j in categorical]
-    if not parts:
+    if not (features := features_of(columns, used)).cells:
         raise UserError("There is no other column from which to predict the target.")
     classes = by_quantile(columns[target], 8).codes
 
     def labelled(name: str) -> tuple[np.ndarray, np.ndarray]:
         own = tables[name][:_TRAINING_ROWS]
-        x = np.column_stack([values[own[:, j]] for j, values, _ in parts])
-        return np.nan_to_num(x, nan=-1e300), classes[own[:, target]]
+        return features.of(own), classes[own[:, target]]
 
-    kinds = [is_categorical for *_, is_categorical in parts]
+    kinds = features.are_categories
     model = HistGradientBoostingClassifier(
         max_iter=60, categorical_features=kinds, early_stopping=False, random_state=0
     )
