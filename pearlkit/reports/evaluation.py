@@ -20,6 +20,7 @@ from pearlkit.evaluation.result import (
 from pearlkit.reports.bars import draw_bars
 from pearlkit.reports.comparison import where_blocks
 from pearlkit.reports.figures import figure, shortened
+from pearlkit.reports.findings import evidence_blocks, findings, findings_text
 from pearlkit.reports.heatmaps import draw_heatmaps
 from pearlkit.reports.histories import history_blocks, history_figures
 from pearlkit.reports.images import draw_strips
@@ -38,7 +39,8 @@ _EVERY_PAIR = "The distance of every pair"
 
 def summary(found: Evaluation) -> str:
     verdicts = "\n".join(f"{each.title} {each.text}" for each in _verdicts(found))
-    return "\n\n".join([verdicts, figure_text("", figure_rows(found)), *found.limits])
+    parts = [verdicts, findings_text(found), figure_text("", figure_rows(found)), *found.limits]
+    return "\n\n".join(filter(None, parts))
 
 
 def figure_text(corner: str, rows: list[list[str]]) -> str:
@@ -48,6 +50,9 @@ def figure_text(corner: str, rows: list[list[str]]) -> str:
 def evaluation_page(found: Evaluation) -> Page:
     blocks: list[Block] = [
         *_verdicts(found),
+        *finding_blocks(found),
+        *evidence_blocks(found),
+        Heading("The figures"),
         BASELINES,
         Grid(["", *HEADER], figure_rows(found)),
         Points(found.limits),
@@ -57,16 +62,19 @@ def evaluation_page(found: Evaluation) -> Page:
     return Page(TITLE, blocks, publishable=False)
 
 
+def finding_blocks(found: Evaluation) -> list[Block]:
+    return [Heading("What was found"), Points(lines)] if (lines := findings(found)) else []
+
+
 def exhibit_blocks(found: Evaluation) -> list[Block]:
     exhibits = found.exhibits
     blocks = _image_blocks(exhibits) if isinstance(exhibits, ImageExhibits) else []
-    blocks += [Heading("Where it differs from the real data")]
-    blocks += where_blocks(found.tests[SYNTHETIC], ("the real data", "the synthetic data"))
     if found.table and isinstance(exhibits, TableExhibits):
         if len(exhibits.names) > 1:
             blocks += [*_subgroup_blocks(found.table.worst_subgroups), *_pair_blocks(exhibits)]
         blocks += _column_blocks(exhibits, found.table.columns)
-    return blocks
+    blocks.append(Heading("Where the two-sample test finds it different"))
+    return blocks + where_blocks(found.tests[SYNTHETIC], ("the real data", "the synthetic data"))
 
 
 def _verdicts(found: Evaluation) -> list[Verdict]:
@@ -98,6 +106,10 @@ def identifier_verdicts(found: Evaluation) -> list[Verdict]:
 
 def figure_rows(found: Evaluation) -> list[list[str]]:
     rows = []
+    if found.facts:
+        rows.append(row("Impossible rows", found.facts.impossible, ".1%"))
+    if found.classifier:
+        rows.append(row("AUC of telling it from real rows", found.classifier.auc))
     if found.table:
         rows.append(row("Mean distance of a column", found.table.column_distance))
         rows.append(row("Mean distance of a pair", found.table.pair_distance))

@@ -7,30 +7,39 @@ from pearlkit.reports.evaluation import (
     exhibit_blocks,
     figure_rows,
     figure_text,
+    finding_blocks,
     identifier_verdicts,
     main_verdicts,
 )
+from pearlkit.reports.findings import evidence_blocks, findings_text
 from pearlkit.reports.histories import history_blocks, history_figures
 from pearlkit.reports.judged import HEADER
 from pearlkit.reports.pages import Block, Grid, Heading, Page, Picture, Pictures, Points, Verdict
+from pearlkit.terminal import inert_line
 
 
 def linked_summary(found: LinkedEvaluation) -> str:
     verdicts = "\n".join(f"{each.title} {each.text}" for each in _verdicts(found))
     tables = [figure_text(name, rows) for name, rows in _figures(found).items()]
-    return "\n\n".join([verdicts, *tables, *found.limits])
+    said = [f"{inert_line(name)}:\n{findings_text(own)}" for name, own in found.tables.items()]
+    return "\n\n".join([verdicts, *said, *tables, *found.limits])
 
 
 def linked_page(found: LinkedEvaluation) -> Page:
-    blocks: list[Block] = [*_verdicts(found), BASELINES]
+    blocks: list[Block] = [*_verdicts(found)]
+    for part in (finding_blocks, evidence_blocks):
+        blocks += _by_table(found, [(name, part(own)) for name, own in found.tables.items()])
+    blocks += [Heading("The figures"), BASELINES]
     blocks += [Grid([name, *HEADER], rows) for name, rows in _figures(found).items()]
     blocks.append(Points(found.limits))
     # All histories come first, since they are what sets linked tables apart.
     parts = [(name, history_blocks(own)) for name, own in found.histories.items()]
     parts += [(name, exhibit_blocks(own)) for name, own in found.tables.items()]
-    for name, own in parts:
-        blocks += [_of_table(block, name, found.names.index(name) + 1) for block in own]
-    return Page(TITLE, blocks, publishable=False)
+    return Page(TITLE, blocks + _by_table(found, parts), publishable=False)
+
+
+def _by_table(found: LinkedEvaluation, parts: list[tuple[str, list[Block]]]) -> list[Block]:
+    return [_of_table(block, n, found.names.index(n) + 1) for n, own in parts for block in own]
 
 
 def _verdicts(found: LinkedEvaluation) -> list[Verdict]:

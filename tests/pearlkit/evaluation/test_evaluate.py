@@ -32,8 +32,9 @@ CASES = {
 
 @pytest.fixture
 def no_tests(monkeypatch):
-    """The verdicts do not depend on the two-sample tests, which are slow to compile."""
+    """The verdicts depend neither on the two-sample tests nor on the classifier, which are slow."""
     monkeypatch.setattr("pearlkit.evaluation.judging.tests", lambda *_: {})
+    monkeypatch.setattr("pearlkit.evaluation.tables.tell_apart", lambda *_: None)
 
 
 @pytest.mark.parametrize("held_out", [True, False])
@@ -44,6 +45,12 @@ def test_verdicts_on_tables(no_tests, case, held_out):
     assert (found.useful, found.copies_rows) == (useful, copied)
     assert any("No held-out" in limit for limit in found.limits) != held_out
     assert bool(found.table.real_identifiers["id"]) == copied
+    assert (found.impossible_rows == 0) == useful
+
+
+def test_small_fresh_tables_are_useful(no_tests):
+    x = np.random.default_rng(0).normal(size=(8, 2, 60, 3))
+    assert [pearlkit.evaluate(*pair).faults for pair in x] == [[]] * len(x)
 
 
 def test_a_lost_subgroup_comes_first(no_tests, capsys):
@@ -102,6 +109,7 @@ def test_verdicts_on_images(no_tests, case, verdicts):
     }[case]
     found = pearlkit.evaluate((images[0], labels[0]), (made, labels[int(case != "copied")]))
     assert (found.useful, found.copies_rows, found.auc.real > 0.99) == (*verdicts, True)
+    assert (found.impossible_rows, found.facts, found.classifier) == (0, None, None)
 
 
 def test_the_command_writes_a_page_on_which_a_hostile_name_is_text(tmp_path, cli):
@@ -123,8 +131,20 @@ def test_the_command_writes_a_page_on_which_a_hostile_name_is_text(tmp_path, cli
         "worst_subgroups",
         "histories",
         "orphans",
+        "impossible_rows",
+        "facts",
+        "classifier",
     }
+    assert found["impossible_rows"] == found["facts"]["impossible"]["synthetic"] > 0.09
     page = (tmp_path / "out/report.html").read_text("utf-8")
+    parts = (
+        "What was found",
+        "is always between",
+        "gives the synthetic rows away",
+        "MMD²",
+        "witness",
+    )
+    assert sorted(parts, key=page.index) == list(parts)
     assert ("<script" in page, 'src="http' in page) == (False, False)
     assert "for &lt;script&gt;alert(1)&lt;/script&gt;</td>" in page
     assert "Confidential: do not publish" in page

@@ -35,10 +35,11 @@ DEALT = FRESH | {
 
 @pytest.fixture(autouse=True)
 def _no_tests(monkeypatch):
-    """The verdicts do not depend on the two-sample tests, which are slow to compile."""
+    """The verdicts depend neither on the two-sample tests nor on the classifier, which are slow."""
     test = type("Test", (), {"p_value": 1.0, "effect": None, "to_json": lambda _: {}})()
     tests = dict.fromkeys(("synthetic", "held_out", "shuffled"), test)
     monkeypatch.setattr("pearlkit.evaluation.judging.tests", lambda *_: tests)
+    monkeypatch.setattr("pearlkit.evaluation.tables.tell_apart", lambda *_: None)
     monkeypatch.setattr("pearlkit.reports.evaluation.where_blocks", lambda *_: [])
 
 
@@ -75,6 +76,16 @@ def test_a_lone_table_without_the_unit_claims_no_histories():
     found = pearlkit.evaluate(REAL["labs"], FRESH["labs"].drop(columns="id"), **ASKED)
     assert (found.useful, found.histories) == (True, None)
     assert "no histories were judged" in found.limits[-1]
+
+
+def test_impossible_rows_are_a_share_of_all_tables_and_fail_their_own():
+    sex = FRESH["patients"].sex.mask(np.arange(300) < 45, "<u>")
+    found = pearlkit.evaluate(
+        REAL, FRESH | {"patients": FRESH["patients"].assign(sex=sex)}, **ASKED
+    )
+    assert found.to_json()["impossible_rows"] == pytest.approx(45 / (300 + len(FRESH["labs"])))
+    assert found.faults[0].startswith("patients: 15% of its rows are impossible")
+    assert "'sex' is never '<u>'." in str(found)
 
 
 def test_orphans_are_counted_and_real_strays_are_left_out():
