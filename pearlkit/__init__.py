@@ -4,12 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pearlkit.api.combine import combine
     from pearlkit.api.compare import compare
     from pearlkit.api.evaluate import evaluate
     from pearlkit.api.hider import Hider
     from pearlkit.api.synthesizer import Synthesizer
 
-__all__ = ["Hider", "Synthesizer", "compare", "evaluate"]
+__all__ = ["Hider", "Synthesizer", "combine", "compare", "evaluate"]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,3 +4,5 @@
 DEFAULT_DELTA = 1e-8
 LEDGER_DELTA = 1e-4  # A limit on a sum, so each release's own can be far smaller.
 DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+FAMILIES = ("linear", "logit", "poisson", "cox")
+REPLICATES = 20

@@ -8,7 +8,7 @@ from audits.replays import LeakError
 from pearl.privacy.sums import GRID
 
 DRAWS = 500  # Each bound then lies over six standard deviations from where a test would fail.
-FORMULA, LOOKUPS = ("fee", "tip", "total"), ("postcode", "town", "clinic", "ward")
+FORMULA, RARE = ("fee", "tip", "total"), ("hobby",)
 CHOICES = {
     *("formula, choice", "part of a date, choice", "date, anchor, choice", "date, formula, choice"),
     *("dependency, choice", "order, choice", "choice"),
@@ -29,7 +29,7 @@ KINDS = {
 }
 OF_HISTORIES = {
     *("rows in table", "gaps, grid", "spans, grid", "column, changes", "order, across tables"),
-    *("marginal", "choice"),
+    *("marginal", "choice", "analysis: scores", "analysis: curvature", "analysis: spread"),
 }
 
 
@@ -106,14 +106,14 @@ def test_a_person_with_thousands_of_rows_in_every_table_shows_no_more_than_was_b
 
 @pytest.mark.slow
 def test_rows_that_are_not_weighted_by_person_are_caught():
-    with planted.unclipped_histories():
+    with planted.unclipped_histories(), planted.unclipped_scores():
         over = queries.over_their_booking(queries.audit_linked().pairs)
-    assert set(map(queries.kind_of, over)) == {"marginal"}
+    assert set(map(queries.kind_of, over)) == {"marginal", "analysis: scores", "analysis: spread"}
 
 
 @pytest.mark.parametrize(
     ("bug", "columns"),
-    [(planted.rules_without_exceptions, FORMULA), (planted.no_thresholds, LOOKUPS)],
+    [(planted.rules_without_exceptions, FORMULA), (planted.no_thresholds, RARE)],
 )
 @pytest.mark.slow
 def test_a_release_that_gives_the_exception_away_is_caught(bug, columns):

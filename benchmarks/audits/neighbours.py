@@ -11,6 +11,7 @@ DECLARED = {
     "town": {"values": [f"T{i}" for i in range(100)]},
 }
 LINKS = {"tables": {"visits": {"order": "day"}, "lines": {"parent": "visits", "key": "visit"}}}
+ANALYSES = ("Surv(day, ward) ~ end", "I(drug == 'a') ~ day + ward")  # Of the linked tables.
 # The added person breaks each of these, and no one else does.
 RULES = [
     {"column": "total", "formula": "fee + tip"},
@@ -25,6 +26,7 @@ RULES = [
 def neighbours() -> tuple[pd.DataFrame, pd.DataFrame]:
     """With one row for each person."""
     people = _people(np.random.default_rng(0), PEOPLE)
+    people.loc[1, "hobby"] = "quidditch"  # The added person is the second to have it.
     first = people.loc[0]
     person = people.loc[[0]].assign(
         id=PEOPLE,

@@ -50,8 +50,13 @@ def unclipped_histories() -> AbstractContextManager:
     return mock.patch("pearl.privacy.sums.counts_by_person", by_row)
 
 
+def unclipped_scores() -> AbstractContextManager:
+    """Each row's score in an analysis is clipped as if it were a person's."""
+    return mock.patch("pearlkit.inference.likelihood.by_person", lambda vectors, _: vectors)
+
+
 def no_thresholds() -> AbstractContextManager:
-    """Every key that two rows hold is shown, even if both are one person's."""
+    """Every key that two rows hold is shown, with no threshold."""
     return mock.patch("pearl.privacy.curator.special", ndtri=lambda _: 100.0)
 
 

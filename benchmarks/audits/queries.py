@@ -50,9 +50,9 @@ def audit_table(columns: Sequence[str] = ()) -> Audited:
 def audit_linked() -> Audited:
     """Its rules are the traits of histories that were learned."""
     without, present = neighbours.linked_neighbours()
-    first = replays.run(without, neighbours.LINKS)
+    first = replays.run(without, neighbours.LINKS, analyses=neighbours.ANALYSES)
     traits = [*first.claims["owners_bounds"], {"lasting": first.claims["lasting"]}]
-    return Audited(traits, replays.replay(first, present, neighbours.LINKS))
+    return Audited(traits, replays.replay(first, present, neighbours.LINKS, neighbours.ANALYSES))
 
 
 def kind_of(pair: Pair) -> str:

@@ -96,7 +96,9 @@ class _Tape:
         return answer
 
 
-def run(data: Data, declared: dict[str, Any], earlier: Run | None = None) -> Run:
+def run(
+    data: Data, declared: dict[str, Any], earlier: Run | None = None, analyses: tuple[str, ...] = ()
+) -> Run:
     """All of a release but its generator, with few marginals. Linked tables have the unit `id`."""
     tape, journal, seeded = _Tape(earlier), pearl.MemoryJournal(), np.random.default_rng
     if isinstance(data, dict):
@@ -104,11 +106,14 @@ def run(data: Data, declared: dict[str, Any], earlier: Run | None = None) -> Run
         source, people = {name: frame_table(own) for name, own in data.items()}, People("id")
     else:
         source, people = frame_table(data), People(per_row=True)
-    method: Any = open_private(source, Options(declared, people=people)).method
     recipe = dataclasses.replace(recipes.TABLES, plan=_PLAN, histories=_HISTORY_PLAN)
+    with mock.patch.object(recipes, "TABLES", recipe):
+        method: Any = open_private(
+            source, Options(declared, people=people, analyses=analyses)
+        ).method
     # Each person's coins are their own, and are held fixed so that the two runs can be compared.
     with mock.patch("numpy.random.default_rng", lambda seed=0: seeded(seed)):
-        measured = measure(dataclasses.replace(method, recipe=recipe), BUDGET, journal, tape)
+        measured = measure(method, BUDGET, journal, tape)
     entries = journal.entries()
     claims, (document, arrays) = statement(BUDGET, measured, entries), measured.stored()
     published = [
@@ -119,9 +124,11 @@ def run(data: Data, declared: dict[str, Any], earlier: Run | None = None) -> Run
     return Run({entry.name: entry for entry in entries}, tape.calls, claims, published)
 
 
-def replay(first: Run, data: Data, declared: dict[str, Any]) -> list[Pair]:
+def replay(
+    first: Run, data: Data, declared: dict[str, Any], analyses: tuple[str, ...] = ()
+) -> list[Pair]:
     """For each query of the first run, with `data` as the neighbour of its table."""
-    second = run(data, declared, first)
+    second = run(data, declared, first, analyses)
     if second.published != first.published:
         raise LeakError("The runs publish different things.")
     return [

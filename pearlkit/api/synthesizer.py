@@ -10,8 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 import pearl
+from pearlkit.api.inference import InferenceReport
 from pearlkit.api.inputs import as_source
-from pearlkit.defaults import DEFAULT_DELTA
+from pearlkit.defaults import DEFAULT_DELTA, REPLICATES
 from pearlkit.errors import UserError
 from pearlkit.io.tables.header import Layout
 from pearlkit.io.tables.raw import RawTable
@@ -22,6 +23,7 @@ from pearlkit.settings import require
 from pearlkit.store import ledger
 from pearlkit.store.files import whole_folder
 from pearlkit.store.formats import Document
+from pearlkit.synthesis import concluding
 from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.linked.measured import MeasuredLinked
 from pearlkit.synthesis.linked.structure import checked_names
@@ -29,6 +31,7 @@ from pearlkit.synthesis.model import Clause
 from pearlkit.synthesis.opening import Options, open_private
 from pearlkit.synthesis.public_files import Release
 from pearlkit.synthesis.release import releasing
+from pearlkit.synthesis.replicating import replicate_tables
 from pearlkit.synthesis.tables.measured import MeasuredTable
 from pearlkit.table.notation import Conventions
 from pearlkit.table.people import People
@@ -54,6 +57,8 @@ class Synthesizer:
             people who repeat stops `fit` before it spends anything.
         blank_is_person: A row whose `unit` is blank is a person of its own, and is not left out.
         hide: A column, or a list of them, that the synthetic `target` must not give away.
+        analyses: Formulas of regressions, such as "died ~ age + sex", on which part of the budget
+            is spent, so that `infer` can answer them closely (docs/inference.md).
         decimal: "." or ",": how to read 1,234, where text leaves that open.
         day_first: How to read 01/02/2024, where text leaves that open.
         layout: For a table file that is ambiguous, any of `header_row`, `separator`, `sheet`,
@@ -82,6 +87,7 @@ class Synthesizer:
         per_row: bool = False,
         blank_is_person: bool = False,
         hide: Any = (),
+        analyses: str | Sequence[str] = (),
         decimal: str | None = None,
         day_first: bool | None = None,
         layout: Mapping[str, Any] | None = None,
@@ -104,6 +110,7 @@ class Synthesizer:
             tuple(map(str, classes)),
             channels,
             None if order is None else heading_of(order),
+            (analyses,) if isinstance(analyses, str) else tuple(analyses),
         )
         self._ledger = None if ledger is None else Path(ledger)
         self._release: Release | None = None
@@ -164,10 +171,38 @@ class Synthesizer:
         with reporting(self.verbose):
             return release.model.in_memory(int(rows), np.random.default_rng(seed), name, clauses)
 
+    def infer(self, formula: str, family: str | None = None) -> InferenceReport:
+        """A regression's coefficients, with intervals that allow for the noise and for sampling.
+
+        The result has `terms`, each with `name`, `supported`, `estimate`, `low` and `high`. It
+        also gives one by its name, as in `result["age"]`.
+
+        Args:
+            formula: Such as "died ~ age + sex", or "Surv(days, died) ~ age".
+            family: "linear", "logit", "poisson" or "cox". By default it is the one that was
+                declared, or else it follows from the outcome's type.
+        """
+        with reporting(self.verbose):
+            return InferenceReport(**vars(concluding.infer(self._fitted(), formula, family)))
+
+    def replicates(self, count: int = REPLICATES, *, seed: int | None = None) -> list[Any]:
+        """Tables that vary as new releases of new samples would, for `pearlkit.combine`.
+
+        Each takes a few seconds. Of linked tables, they are of the first.
+
+        Args:
+            count: How many.
+            seed: Gives the same tables each time. It has no part in the privacy noise.
+        """
+        require(isinstance(count, int) and 0 < count < 1000, "count", count, "from 1 to 999")
+        with reporting(self.verbose):
+            domain, tables = replicate_tables(self._fitted(), count, np.random.default_rng(seed))
+            return list(map(domain.frame, tables))
+
     @property
     def privacy(self) -> Document:
         """What `privacy.json` holds: the guarantee, and where the budget went."""
-        return self._fitted().privacy
+        return self._fitted().statement
 
     def error_bars(self) -> Document:
         """What `accuracy.json` holds: 95% intervals for a table's real counts and means."""
@@ -207,6 +242,10 @@ class Synthesizer:
                 "unit": unit.get("column"),
                 "blank_is_person": unit.get("blank_is_person", False),
                 "hide": release.measured.hidden,
+                "analyses": [
+                    f"{each.design.family}: {each.design.formula.text}"
+                    for each in release.measured.analyses
+                ],
             }
         loaded = cls(privacy["epsilon"], delta=privacy["delta"], **settings)
         loaded._release = release

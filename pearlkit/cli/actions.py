@@ -33,6 +33,7 @@ def run_synthesize(arguments: argparse.Namespace) -> None:
         people=_people(arguments),
         layout=_layout(arguments),
         conventions=_conventions(arguments),
+        analyses=tuple(arguments.analyses),
         **given,
     )
     data = [arguments.data, *arguments.tables]
@@ -58,6 +59,22 @@ def _forecast(arguments: argparse.Namespace) -> None:
     Size.of_table(1).check_limit(arguments.rows)
     budget = Budget(arguments.epsilon, arguments.delta)
     say(summary(forecasts(read_schema(arguments.schema), arguments.rows, budget), arguments.rows))
+
+
+def run_infer(arguments: argparse.Namespace) -> None:
+    from pearlkit.reports.inference import summary
+    from pearlkit.synthesis.concluding import infer
+    from pearlkit.synthesis.public_files import Release
+
+    found = infer(Release.read(arguments.release), arguments.formula, arguments.family).to_json()
+    say(json.dumps(found, indent=2) if arguments.json else summary(found))
+
+
+def run_replicates(arguments: argparse.Namespace) -> None:
+    from pearlkit.synthesis.replicating import write_replicates
+
+    write_replicates(arguments.release, arguments.count, arguments.out, arguments.seed)
+    say(f"Wrote {arguments.count} replicates to {arguments.out}. Its README says how to use them.")
 
 
 def run_refit(arguments: argparse.Namespace) -> None:

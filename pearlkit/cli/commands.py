@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from pearlkit.cli import actions
-from pearlkit.defaults import DECIMAL_MARKS, DEFAULT_DELTA, LEDGER_DELTA
+from pearlkit.defaults import DECIMAL_MARKS, DEFAULT_DELTA, FAMILIES, LEDGER_DELTA, REPLICATES
 from pearlkit.errors import UserError
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\x1f"}
@@ -56,6 +56,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--rows", type=_at_least(1), metavar="N", help="default: the noised number of real rows")
     add("--target", metavar="COLUMN", help="spend the budget on what predicts this column")
     add("--hide", type=_names, default=(), metavar="COLUMN", help="teach models to ignore it")
+    add(
+        "--analysis",
+        dest="analyses",
+        action="append",
+        default=[],
+        metavar="FORMULA",
+        help="measure this regression for infer: 'died ~ age + sex'; it may be repeated",
+    )
     add("--holdout", type=float, metavar="FRACTION", help="set people aside, and evaluate on them")
     add("--ledger", type=Path, metavar="FILE", help="book the release there first")
     add("--dry-run", action="store_true", help="forecast the error from --schema and --rows")
@@ -80,6 +88,24 @@ def _parser() -> argparse.ArgumentParser:
         metavar="CONDITION",
         help="draw only such rows: sex=F, age=30..39 or 'age>=65'; it may be repeated",
     )
+
+    add = command(
+        "infer", actions.run_infer, "Give a regression's valid intervals. This costs no privacy."
+    )
+    add("release", type=Path, metavar="DIR", help="a release, or its public/ alone")
+    add("formula", metavar="FORMULA", help="such as 'died ~ age + sex' or 'Surv(days, died) ~ age'")
+    add("--family", choices=FAMILIES, help="default: as declared, or by the outcome's type")
+    add("--json", action="store_true", help="print the terms as JSON")
+
+    add = command(
+        "replicates",
+        actions.run_replicates,
+        "Write tables that show any statistic's uncertainty. This costs no privacy.",
+    )
+    add("release", type=Path, metavar="DIR", help="a release, or its public/ alone")
+    add("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    add("--count", type=_at_least(5, 999), default=REPLICATES, metavar="N", help="default: 20")
+    add("--seed", type=_at_least(0), metavar="S", help="draw the same tables each time")
 
     add = command(
         "refit", actions.run_refit, "Fit a new generator to a release. This costs no privacy."

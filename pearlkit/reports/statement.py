@@ -10,6 +10,7 @@ from pearlkit.reports.pages import Block, Grid, Heading, Page, Points
 from pearlkit.store.formats import Document
 
 _PURPOSES = {  # The first pattern that fits a query's name counts.
+    r"analysis \d+: .*": "Measuring the declared analyses",
     r"rows.*|class counts": "Counting people, rows and classes",
     r"(formula|part of a date|order|dependency) \d+, .*|date of .*|lookup of .*": (
         "Finding exact relations, such as sums and the parts of dates"
@@ -27,23 +28,40 @@ _LOST = (
     "common value. A number beyond the last that enough people reach is clipped to that bound. "
     "These shares of people come from noised counts, and each margin is for 95% confidence."
 )
+_HASHES = "Each has this SHA-256 hash. A file with another has been changed since."
 _NOT_PROMISED = [
     "What is true of large groups is meant to show, and may be applied to anyone.",
     "Each further release about these people adds its own ε. A ledger keeps the total.",
     "A synthetic record may match a real one by chance. That does not show who took part.",
     "The data is approximate, and least accurate for small groups.",
-    "Only this folder is covered: not the real data, the terminal or the folder confidential/.",
+    "Only this release's files are covered, and nothing else that was made from the real data.",
 ]
 
 
 def statement_page(privacy: Document) -> Page:
-    blocks: list[Block] = [Heading("Who is protected"), _who(privacy)]
+    blocks: list[Block] = [Heading("What is released"), *_contents(privacy)]
+    blocks += [Heading("Who is protected"), _who(privacy)]
     blocks += [Heading("How strongly"), *_odds(privacy)]
     blocks += [Heading("Where the budget went"), _spending(privacy["queries"])]
     blocks += _lost(privacy)
     blocks += [Heading("What was taken as public"), Points(_public(privacy))]
     blocks += [Heading("What is not promised"), Points(_NOT_PROMISED)]
+    if files := privacy.get("files"):
+        hashes = Points([f"{name}: {digest}" for name, digest in files.items()])
+        blocks += [Heading("The files that this covers"), _HASHES, hashes]
     return Page("Privacy statement", blocks, publishable=True)
+
+
+def _contents(privacy: Document) -> list[Block]:
+    made = f"made by pearlkit {privacy.get('pearlkit', '')}".strip()
+    if not (tables := privacy.get("contents")):
+        return [f"Synthetic records, {made}, with their generator and its noised measurements."]
+    noun = "A synthetic table" if len(tables) == 1 else "Synthetic tables"
+    points = [f"The table {name!r} has {listed(own, 200)}." for name, own in tables.items()]
+    points += [f"The analysis {formula} was measured." for formula in privacy["analyses"]]
+    if hidden := privacy.get("hidden"):
+        points.append(f"The target was made to say little of {listed(hidden)}.")
+    return [f"{noun}, {made}, with the generator and its noised measurements.", Points(points)]
 
 
 def _who(privacy: Document) -> str:
@@ -56,9 +74,11 @@ def _who(privacy: Document) -> str:
             unit["output"],
         ]
         return " ".join(filter(None, sentences))
+    if "declared" not in privacy:
+        return "Each record, such as one image. A person who has several is protected less."
     return (
-        "Each record: one row, or one image. No column was named as identifying people, so a "
-        "person who has several records is protected less."
+        "Each row. No column was named as identifying people, so a person who has several rows is "
+        "protected less."
     )
 
 

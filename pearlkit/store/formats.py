@@ -30,10 +30,10 @@ VERSIONS = {
     "config": 1,
     "encoder": 3,
     "evaluation": 1,
-    "generator": 2,
+    "generator": 3,
     "journal-entry": 1,
     "ledger": 1,
-    "measurements": 2,
+    "measurements": 3,
     "privacy": 1,
     "results": 1,
 }

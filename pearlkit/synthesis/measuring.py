@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import jax
@@ -11,6 +12,7 @@ import pearl
 from pearl.privacy.noise import Noise
 from pearlkit.errors import UserError
 from pearlkit.synthesis.budget import THRESHOLD_SHARE, Budget
+from pearlkit.synthesis.notes import Notes
 from pearlkit.terminal import note
 
 NOISY = "Warning: with so few records for this budget, the result will be mostly noise."
@@ -48,6 +50,7 @@ class Start(NamedTuple):
     delta: float  # For thresholds.
     query_key: jax.Array  # Neither key has any part in the noise.
     fit_key: jax.Array
+    notes: Notes
 
 
 class Method(Protocol[Measured]):
@@ -64,7 +67,11 @@ class Method(Protocol[Measured]):
 
 
 def measure(
-    method: Method[Measured], budget: Budget, journal: pearl.Journal, noise: Noise | None = None
+    method: Method[Measured],
+    budget: Budget,
+    journal: pearl.Journal,
+    noise: Noise | None = None,
+    work: Path | None = None,
 ) -> Measured:
     data, recipe = method.data, method.recipe
     threshold_delta = THRESHOLD_SHARE * budget.delta if data.needs_threshold else 0.0
@@ -81,7 +88,8 @@ def measure(
     _check_size(count, budget)
     # A key made from a noised answer is new in each release, and the same when one is resumed.
     query_key, fit_key = jax.random.split(jax.random.key(zlib.crc32(count.total.tobytes())))
-    return method.measure(curator, Start(count, threshold_delta, query_key, fit_key))
+    start = Start(count, threshold_delta, query_key, fit_key, Notes(journal, work))
+    return method.measure(curator, start)
 
 
 def _check_size(count: pearl.Measurement, budget: Budget) -> None:

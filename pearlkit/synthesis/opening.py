@@ -18,6 +18,7 @@ from pearlkit.io.tables.reading import open_table
 from pearlkit.store.files import fingerprint
 from pearlkit.store.formats import Document
 from pearlkit.synthesis import recipes
+from pearlkit.synthesis.analysing import AnalysedMethod, checked_formulas
 from pearlkit.synthesis.holdout import Holdout
 from pearlkit.synthesis.images.method import ImageMethod
 from pearlkit.synthesis.images.private import check_size, private_images
@@ -52,12 +53,14 @@ class Options:
     labels: tuple[str, ...] = ()
     channels: int | None = None
     order: str | None = None
+    analyses: tuple[str, ...] = ()
 
     def to_json(self) -> Document:
         """What must not change when a run resumes."""
         fixed = {name: getattr(self, name) for name in ("target", "size", "labels", "channels")}
         fixed |= {"unit": self.people.unit, "blank_is_person": self.people.blank_is_person or None}
         fixed |= {"order": self.order} if self.order else {}
+        fixed |= {"analyses": list(self.analyses)} if self.analyses else {}
         schema = self.schema and fingerprint(str(self.schema))
         return fixed | {"schema": schema, "layout": dataclasses.asdict(self.layout)}
 
@@ -134,6 +137,9 @@ def _tables(
     keys = [keys_of(roles, i, public_names(raws[i], schemas[i])) for i in range(len(roles))]
     if roles:
         check_keys(raws, keys, roles)
+    public = list(map(public_names, raws, schemas))
+    formulas = checked_formulas(options.analyses, schemas, public, roles)
+    needed = sorted({name for formula in formulas for name in formula.columns})
     parts: list[Any] = []
     if holdout:
         # Rows that do not name their person follow their owners, or else are left out as orphans.
@@ -148,12 +154,16 @@ def _tables(
         parts = [own[0] if is_lone else dict(zip(sources, own, strict=True)) for own in parts]
     given = options.people, options.conventions, options.target, options.hide
     size = Size.of_table(len(schemas[0].names))
+    method: TableMethod | LinkedMethod
     if unit is None:
-        data = read_private(raws[0], schemas[0], *given)
-        return Opened(TableMethod(data, recipes.TABLES), size, parts, data.schema.target)
-    linked = read_linked(raws, schemas, roles, *given)
-    method = LinkedMethod(linked, recipes.TABLES, options.people.blank_is_person)
-    return Opened(method, size, parts, linked.tables[0].table.schema.target)
+        first = read_private(raws[0], schemas[0], *given).with_needed(needed)
+        method = TableMethod(first, recipes.TABLES)
+    else:
+        linked = read_linked(raws, schemas, roles, *given).with_needed(needed)
+        method = LinkedMethod(linked, recipes.TABLES, options.people.blank_is_person)
+        first = linked.tables[0].table
+    whole = AnalysedMethod(method, formulas) if formulas else method
+    return Opened(whole, size, parts, first.schema.target)
 
 
 def _open(source: str | RawTable, known: list[str], options: Options) -> RawTable:

@@ -1,6 +1,8 @@
 """The files of a release: its generator, its measurements, its guarantee and their pages."""
 
+import hashlib
 import secrets
+from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -43,13 +45,32 @@ class Release(NamedTuple):
         """The noised number of real records."""
         return max(round(self.measured.rows), 1)
 
+    @property
+    def statement(self) -> Document:
+        """`privacy`, with what this version of pearlkit publishes under it."""
+        found = self.privacy | {"pearlkit": metadata.version("pearlkit")}
+        if isinstance(own := self.measured, MeasuredTable | MeasuredLinked):
+            formulas = [each.design.formula.text for each in own.analyses]
+            found |= {"contents": own.contents, "analyses": formulas}
+        return found
+
     def write(self, folder: Path, rows: int, seed: int) -> None:
-        """Its pages describe the `rows` records that `seed` gives."""
+        """Its pages describe the `rows` records that `seed` gives, which may be in the folder."""
         self.model.save(folder / GENERATOR)
         formats.write_arrays(folder / MEASUREMENTS, "measurements", *self.measured.stored())
-        formats.write_json(folder / _PRIVACY, "privacy", self.privacy)
-        statement_page(self.privacy).write(folder / "statement.html")
         self.measured.describe(folder, self.model, self.privacy, rows, seed)
+        privacy = self.statement | {"files": _hashes(folder)}
+        formats.write_json(folder / _PRIVACY, "privacy", privacy)
+        statement_page(privacy | {"files": _hashes(folder)}).write(folder / "statement.html")
+
+
+def _hashes(folder: Path) -> dict[str, str]:
+    def sha256(path: Path) -> str:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): sha256(path) for path in files}
 
 
 def load_model(release: Path) -> Model:

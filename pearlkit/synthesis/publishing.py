@@ -21,15 +21,15 @@ def stage(release: Release, out: Path, rows: int | None) -> Path:
     staged, seed, rows = out / "confidential/staged", secrets.randbits(128), rows or release.rows
     shutil.rmtree(staged, ignore_errors=True)
     staged.mkdir()
-    release.write(staged, rows, seed)
     synthetic = staged / f"synthetic{release.model.size.suffix}"
     release.model.write_sample(synthetic, rows, np.random.default_rng(seed))
-    if not synthetic.is_dir():
-        return synthetic
-    for table in synthetic.iterdir():
-        move(table, staged / table.name)
-    synthetic.rmdir()
-    return staged
+    if synthetic.is_dir():
+        for table in synthetic.iterdir():
+            move(table, staged / table.name)
+        synthetic.rmdir()
+        synthetic = staged
+    release.write(staged, rows, seed)
+    return synthetic
 
 
 def publish(synthetic: Path, out: Path) -> Path:

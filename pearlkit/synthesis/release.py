@@ -26,7 +26,7 @@ def releasing(
 ) -> Iterator[Release]:
     """Spend the budget and fit a model, in `work`. It counts as finished after the block."""
     with ledger.spending(ledger_file, charge) as seal, all_devices():
-        measured = measure(method, budget, journal)
+        measured = measure(method, budget, journal, work=work)
         privacy = statement(budget, measured, journal.entries())
         answers = hashlib.sha256(b"".join(each.values.tobytes() for each in journal.entries()))
         seal(answers.hexdigest())

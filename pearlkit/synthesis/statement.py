@@ -34,6 +34,7 @@ def statement(budget: Budget, measured: Measurements, entries: Sequence[pearl.En
             "None. The noise has the scale of this budget but came from a seed, so that the "
             "experiment repeats. Use this only on public data."
         )
+    faults = "broken quotes" if "declared" in found else "NaN values or mixed scales"
     return {
         "epsilon": budget.epsilon,
         "delta": budget.delta,
@@ -41,8 +42,8 @@ def statement(budget: Budget, measured: Measurements, entries: Sequence[pearl.En
         "neighbours": between,
         "taken_as_public": [
             *found.pop("taken_as_public"),
-            "That the file is well formed: within the size limits, with no broken quotes, NaN "
-            "pixels or mixed scales, and with nothing that stopped the run before its first query.",
+            f"That the data is well formed: within the size limits, with no {faults}, and with "
+            "nothing that stopped the run before its first query.",
         ],
         **found,
         "mu": total,

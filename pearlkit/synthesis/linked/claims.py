@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pearlkit.store.formats import Document
 from pearlkit.synthesis.linked.history import Shape
 from pearlkit.synthesis.linked.structure import Role
-from pearlkit.synthesis.tables.domain import DECLARED, HEADER
+from pearlkit.synthesis.tables.domain import DECLARED
 
 _WEIGHTED = (
     "People with many rows are weighted, so that no one counts for more than one person in any "
@@ -44,7 +44,8 @@ def linked_claims(
                 if isinstance(value, dict)
                 else [*found.get(key, []), *value]
             )
-    public = [HEADER, *[DECLARED] * bool(found["declared"] or found["rules"])]
+    headers = dict.fromkeys(own["taken_as_public"][0] for _, own in tables)
+    public = [*headers, *[DECLARED] * bool(found["declared"] or found["rules"])]
     rules = [_WEIGHTED, *[_LINKED] * (len(tables) > 1), *[_ORDERED] * any(r.order for r in roles)]
     found["unit"] = {
         "column": unit,

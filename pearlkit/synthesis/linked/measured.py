@@ -16,12 +16,14 @@ from pearl.histories.frame import Owners, one_each
 from pearl.marginals import Clipped
 from pearl.privacy.journal import Entry
 from pearl.tables.chain import Term
+from pearlkit.inference.declared import Declared, conclusions
 from pearlkit.reports.accuracy import accuracy_page
 from pearlkit.store.formats import Document, flatten, write_json
 from pearlkit.synthesis.answers import Stored
 from pearlkit.synthesis.linked import stored
 from pearlkit.synthesis.linked.claims import linked_claims
 from pearlkit.synthesis.linked.history import History, Shape
+from pearlkit.synthesis.linked.joining import homes, with_owners
 from pearlkit.synthesis.linked.model import LinkedModel, LoneModel
 from pearlkit.synthesis.linked.structure import Role
 from pearlkit.synthesis.tables.domain import TableDomain
@@ -30,12 +32,15 @@ from pearlkit.synthesis.tables.measured import MeasuredTable, with_hiding
 from pearlkit.synthesis.tables.recipe import TableRecipe
 from pearlkit.synthesis.tables.stored_chain import read_marginal
 from pearlkit.synthesis.tables.zeros import rule_terms
-from pearlkit.table import Table
+from pearlkit.table import Schema, Table
+from pearlkit.table.table import joined
 from pearlkit.terminal import track
 from pearlkit.training import Log
 
 _CELLS = 600_000  # Of the rows that are simulated, in the columns that are drawn.
 _SIMULATED = (30_000, 100_000)
+_REFERENCE_ROWS = 80_000
+INTERIM_ROUNDS = 4
 
 
 class MeasuredHistory(NamedTuple):
@@ -139,11 +144,61 @@ class MeasuredLinked:
     key: jax.Array  # For the fit. It has no part in the noise.
     hidden: Sequence[str] = ()
     blank_is_person: bool = False
+    analyses: Sequence[Declared] = ()
 
     @property
     def domain(self) -> TableDomain:
         """Of the first table."""
         return self.first[1].domain if self.first else self.histories[0].shape.domain
+
+    @property
+    def roles(self) -> list[Role]:
+        return [*([self.first[0]] if self.first else []), *(h.shape.role for h in self.histories)]
+
+    @property
+    def schemas(self) -> list[Schema]:
+        """Of each table, without the columns that count other tables' rows."""
+        shapes = [each.shape for each in self.histories]
+        domains = [*([self.domain] if self.first else []), *(shape.domain for shape in shapes)]
+        return [
+            domain.without([shape.counted for shape in shapes if shape.role.parent == i]).schema
+            for i, domain in enumerate(domains)
+        ]
+
+    @property
+    def contents(self) -> dict[str, list[str]]:
+        """The columns of each published table."""
+        return {r.name: list(s.names) for r, s in zip(self.roles, self.schemas, strict=True)}
+
+    @property
+    def people(self) -> MeasuredTable:
+        """The first of several tables, with the analyses that need no other."""
+        assert self.first is not None
+        names = {*self.schemas[0].names}
+        own = [each for each in self.analyses if {*each.design.formula.columns} <= names]
+        return dataclasses.replace(self.first[1], analyses=own)
+
+    def reference(
+        self, names: Sequence[str], rng: np.random.Generator, model: Any = None
+    ) -> tuple[Table, float]:
+        """Synthetic rows of those columns, with their people, and how many real ones each is."""
+        places = homes(self.roles, [schema.names for schema in self.schemas], names)
+        if self.first is None:
+            model = model or LoneModel.of(self.histories[0].fit(None, rng, rounds=INTERIM_ROUNDS))
+            table = joined(model.sample(_REFERENCE_ROWS, rng))
+            person = np.unique(table[model.unit].numbers, return_inverse=True)[1]
+            return Table.of((table[name] for name in names), person), self.rows / len(table)
+        if not (deepest := max(places.values())):
+            return self.first[1].reference(names, rng, model and model.people)
+        if model is None:
+            model = LinkedModel(self.first[0], self.first[1].interim, [])
+            for each in self.histories[:deepest]:
+                fitted = each.fit(model, rng, rounds=INTERIM_ROUNDS)
+                model = dataclasses.replace(model, histories=[*model.histories, fitted])
+        block = next(model.sample(int(_REFERENCE_ROWS / max(model.rows_each)) + 1, rng))
+        owners = [table.person for table in block]
+        table = with_owners(self.roles, places, owners, lambda i, name: block[i][name])
+        return table.take(np.argsort(np.asarray(table.person))), self.rows / len(block[0])
 
     def claims(self, entries: Sequence[Entry]) -> Document:
         tables = [(each.shape.role, each.alone.claims(entries)) for each in self.histories]
@@ -157,7 +212,7 @@ class MeasuredLinked:
         rng = np.random.default_rng(jax.random.key_data(self.key).tolist())
         if self.first is None:
             return with_hiding(LoneModel.of(self.histories[0].fit(None, rng)), self.hidden), Log()
-        people, log = self.first[1].fit(folder)
+        people, log = self.people.fit(folder)
         model = LinkedModel(self.first[0], people, [])
         for each in track(self.histories, "Fitting histories"):
             model = dataclasses.replace(model, histories=[*model.histories, each.fit(model, rng)])
@@ -167,6 +222,7 @@ class MeasuredLinked:
         """The error bars, beside the first of the `rows` records that `seed` gives."""
         block = next(iter(model.sample(rows, np.random.default_rng(seed))))
         facts = {"holdout": privacy.get("holdout", 0), "blank_rows": privacy["unit"]["blank_rows"]}
+        facts["analyses"] = conclusions(self.analyses)
         if self.first is None:
             return facts | self.histories[0].error_bars(block)
         role, people = self.first
@@ -192,6 +248,7 @@ class MeasuredLinked:
             "rows": self.rows,
             "first": self.first and self.first[0]._asdict(),
         }
+        document["analyses"] = [each.to_json() for each in self.analyses]
         document["parts"] = [part.document for part in parts]
         return Stored(document, stored.nested([part.arrays for part in parts]))
 
@@ -206,4 +263,5 @@ class MeasuredLinked:
         if document["first"]:
             first = Role(**document["first"]), MeasuredTable.restored(parts.pop(), recipe, key, ())
         histories = [MeasuredHistory.restored(part, recipe, key) for part in parts]
-        return cls(first, histories, document["rows"], recipe, key, hidden)
+        analyses = list(map(Declared.from_json, document.get("analyses", ())))
+        return cls(first, histories, document["rows"], recipe, key, hidden, analyses=analyses)

@@ -6,23 +6,19 @@ import jax
 import numpy as np
 
 import pearl
-from pearl import tables as flat
 from pearl.histories.lengths import HISTOGRAM, Lengths
 from pearl.histories.measuring import measure_histories
 from pearl.privacy.curator import JournalError
 from pearlkit.errors import naming
 from pearlkit.synthesis.linked.history import Parent
-from pearlkit.synthesis.linked.measured import MeasuredHistory, MeasuredLinked
+from pearlkit.synthesis.linked.measured import INTERIM_ROUNDS, MeasuredHistory, MeasuredLinked
 from pearlkit.synthesis.linked.model import LinkedModel
 from pearlkit.synthesis.linked.private import Counted, PrivateLinked
 from pearlkit.synthesis.linked.traits import first_shape, with_traits
 from pearlkit.synthesis.measuring import Start
-from pearlkit.synthesis.tables.measured import MeasuredTable
 from pearlkit.synthesis.tables.method import TableMethod
-from pearlkit.synthesis.tables.model import TableModel
 from pearlkit.synthesis.tables.private import PrivateTable
 from pearlkit.synthesis.tables.recipe import TableRecipe
-from pearlkit.synthesis.tables.zeros import rule_terms
 from pearlkit.table import Numeric
 from pearlkit.terminal import track
 
@@ -34,7 +30,6 @@ _EFFORT_COLUMNS, _LEAST_EFFORTS = 4.5, (0.7, 0.4)
 _KEYED_COLUMNS = 10  # A guess, where even the number of columns is private.
 _MOST_ROWS, _MOST_CODES = 10**6, 10**8  # That are measured. Beyond that, people are sampled.
 _OFF_LENGTHS = 0.45
-_INTERIM_ROUNDS = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,12 +54,12 @@ class LinkedMethod:
                         role,
                         _for_lengths(self._table(i, counted), counted).measure(one_row, start),
                     )
-                    model = LinkedModel(role, _interim(first[1]), [])
+                    model = LinkedModel(role, first[1].interim, [])
                     continue
                 histories.append(self._history(part, i, counted, model, start, rng))
             if model:
                 is_parent = any(each.parent == i for each in data.roles)
-                fitted = histories[-1].fit(model, rng, rounds=_INTERIM_ROUNDS * is_parent)
+                fitted = histories[-1].fit(model, rng, rounds=INTERIM_ROUNDS * is_parent)
                 model = dataclasses.replace(model, histories=[*model.histories, fitted])
         rows = first[1].rows if first else histories[0].alone.rows * counted[0][1].mean
         facts = data.tables[0].table.hidden, self.blank_is_person
@@ -156,10 +151,3 @@ def _for_lengths(method: TableMethod, counted: Counted) -> TableMethod:
 
 def _width(table: PrivateTable) -> int:
     return _KEYED_COLUMNS if table.keyed else len(table.schema.names)
-
-
-def _interim(measured: MeasuredTable) -> TableModel:
-    """A quick generator, of owners for the simulated rows that the choices are made from."""
-    answers, domain = measured.answers, measured.domain
-    rules = rule_terms(domain.layout.modelled, answers.axes, answers.linked)
-    return TableModel(domain, flat.fit(measured.key, answers, rules, components=1))

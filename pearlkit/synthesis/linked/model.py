@@ -19,8 +19,7 @@ from pearlkit.synthesis.model import Conditions
 from pearlkit.synthesis.sample_size import Size
 from pearlkit.synthesis.tables.domain import TableDomain
 from pearlkit.synthesis.tables.finishing import first_identifier, numbered
-from pearlkit.synthesis.tables.model import TableModel, too_rare, with_stored_hiding
-from pearlkit.synthesis.tables.stored_chain import chain_arrays, read_chain
+from pearlkit.synthesis.tables.model import TableModel, restored, too_rare, with_stored_hiding
 from pearlkit.synthesis.tables.where import Wanted
 from pearlkit.table import Table, Values
 from pearlkit.table.table import joined
@@ -135,13 +134,13 @@ class LinkedModel:
                     domain.append_rows(file, table.select(domain.schema.names), header=not number)
 
     def save(self, path: Path) -> None:
-        document = {
+        document, people = self.people.stored()
+        document |= {
             "method": "linked",
             "first": self.first._asdict(),
-            "domain": self.people.domain.to_json(),
             "tables": [stored.history_json(each) for each in self.histories],
         }
-        arrays = [chain_arrays(self.people.chain), *map(stored.history_arrays, self.histories)]
+        arrays = [people, *map(stored.history_arrays, self.histories)]
         formats.write_arrays(path, "generator", document, stored.nested(arrays))
 
     @property
@@ -199,8 +198,7 @@ def load(
     if document["method"] == "histories":
         model = LoneModel.of(stored.read_history(document, arrays))
         return with_stored_hiding(model, path, document)
-    domain = TableDomain.from_json(document["domain"])
     first, *others = stored.unnested(arrays, 1 + len(document["tables"]))
-    people = TableModel(domain, read_chain(first, domain.layout.modelled))
+    people = restored(document, first)
     histories = list(map(stored.read_history, document["tables"], others))
     return LinkedModel(Role(**document["first"]), people, histories)

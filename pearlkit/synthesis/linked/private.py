@@ -14,12 +14,14 @@ from pearl.histories.frame import one_each
 from pearl.histories.lengths import Lengths, classes_of
 from pearl.histories.measuring import Rows
 from pearlkit.synthesis.linked.history import Parent, Shape
+from pearlkit.synthesis.linked.joining import homes, with_owners
 from pearlkit.synthesis.linked.structure import Role
 from pearlkit.synthesis.tables.arrays import to_arrays
 from pearlkit.synthesis.tables.private import Batch, PrivateTable
 from pearlkit.table import Categorical, Numeric, Schema, Table, Values
 from pearlkit.table.amounts import amounts_of, named_numbers
 
+_PIECE = 100_000  # Rows.
 Counted = Mapping[int, tuple[Numeric, Lengths]]  # By a table's index: its column in its parent.
 
 
@@ -83,6 +85,31 @@ class PrivateLinked:
         return curator.view(
             lambda data: data._histories(index, shape, parent, counted, share), keep=True
         )
+
+    def analysed(
+        self, curator: pearl.Curator, names: Sequence[str], schemas: Sequence[Schema]
+    ) -> pearl.Curator:
+        """Rows with those columns, their own or their owners', as tables of whole people."""
+        places = homes(self.roles, [schema.names for schema in schemas], names)
+
+        def tables(data: PrivateLinked) -> list[Table]:
+            def column(index: int, name: str) -> Values:
+                table = data.tables[index].table
+                return table.column(table.kept[0], schemas[index][name])
+
+            table = with_owners(self.roles, places, [own.owner for own in data.tables], column)
+            order = np.argsort(person := np.asarray(table.person), kind="stable")
+            cuts = np.searchsorted(person[order], person[order[_PIECE::_PIECE]])
+            return list(map(table.take, np.split(order, cuts)))
+
+        return curator.view(tables, keep=True)
+
+    def with_needed(self, names: Sequence[str]) -> "PrivateLinked":
+        tables = []
+        for own in self.tables:
+            held = names if len(self.tables) == 1 else {*names} & {*own.table.public_names}
+            tables.append(own._replace(table=own.table.with_needed(sorted(held))))
+        return dataclasses.replace(self, tables=tables)
 
     def _lengths(self, index: int) -> np.ndarray:
         parent = self.roles[index].parent

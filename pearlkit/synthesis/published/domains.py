@@ -12,7 +12,7 @@ import pearl
 from pearl.privacy.journal import Entry
 from pearlkit.synthesis.images.domain import ImageDomain
 from pearlkit.synthesis.published.encoding import Encoding
-from pearlkit.synthesis.tables.domain import DECLARED, HEADER, TableDomain
+from pearlkit.synthesis.tables.domain import DECLARED, TableDomain
 from pearlkit.table.table import Table, joined
 
 Maker = Callable[..., Any]
@@ -52,7 +52,7 @@ class TableVectors(TableDomain):
         return pearl.TableNetwork(*fields) if own is None else _made(own, (self.width,), *fields)
 
     def taken_as_public(self, entries: Sequence[Entry]) -> list[str]:
-        return [HEADER, DECLARED]
+        return [self.header, DECLARED]
 
     def decode(self, batches: Iterable[pearl.Record]) -> Table:
         return joined(Encoding(self.schema).decode(*batch) for batch in batches)

@@ -18,9 +18,10 @@ from pearlkit.table import Column, Identifier, Schema, Table
 from pearlkit.table.format import spell
 from pearlkit.table.returning import as_arrow, as_frame
 
-HEADER = (
-    "A text file's header and dialect, or else the names and stored types of the columns, whether "
-    "they have value labels, and the stored order of the categories that this release names."
+_TEXT = "The file's header and dialect."
+_TYPED = (
+    "The names and stored types of the columns, whether they have value labels, and the stored "
+    "order of the categories that this release names."
 )
 _MOST_ROWS = 2**31 - 1  # In a file, whose types are chosen before its rows are counted.
 _WITHOUT_VIEWS = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}  # For Parquet.
@@ -42,6 +43,11 @@ class TableDomain:
     def classes(self) -> tuple[str, ...]:
         """The target's values, if it is categorical."""
         return tuple(label.categories) if (label := self.schema.categorical_target) else ()
+
+    @property
+    def header(self) -> str:
+        """What was taken as public of its source."""
+        return _TYPED if self.form else _TEXT
 
     @property
     def size(self) -> Size:

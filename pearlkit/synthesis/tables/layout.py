@@ -6,7 +6,7 @@ Most are the same. But a column that a formula gives is left out, and a date is 
 import dataclasses
 import functools
 import graphlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -57,6 +57,16 @@ class Layout:
         first = next((each.columns[0] for each in self.dates if name in each.columns), name)
         return self.modelled.names.index(self._parts(first)[0].name)
 
+    def behind(self, names: Iterable[str]) -> set[int]:
+        """Among the modelled columns, all those from which these columns are decoded."""
+        found: set[int] = set()
+        for name in names:
+            step = self._givers.get(name)
+            parts = self._parts(step.columns[0] if isinstance(step, Dated) else name)
+            found |= {self.modelled.names.index(part.name) for part in parts}
+            found |= self.behind(_inputs(step) if step else ())
+        return found
+
     def encode(self, table: Table) -> Table:
         """Each row on its own. The table must have no unknown cell."""
         found = [table[name] for name in self.plain]
@@ -84,10 +94,13 @@ class Layout:
         return ~np.any([np.zeros(len(table), bool), *wrong], axis=0)
 
     @functools.cached_property
+    def _givers(self) -> dict[str, Dated | Formula]:
+        return {n: each for each in self.dates for n in each.columns} | self.formulas
+
+    @functools.cached_property
     def _steps(self) -> list[Dated | Formula]:
         """Each comes after those that give its inputs."""
-        givers: dict[str, Dated | Formula] = {n: each for each in self.dates for n in each.columns}
-        givers |= self.formulas
+        givers = self._givers
         needs = {
             step: [givers[name] for name in _inputs(step) if name in givers]
             for step in givers.values()

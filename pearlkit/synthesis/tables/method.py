@@ -107,7 +107,7 @@ def _width(layout: Layout) -> int:
 def _learn_columns(
     curator: pearl.Curator, data: PrivateTable, people: float, delta: float, method: TableMethod
 ) -> Inferred:
-    schema, needed = data.schema, [] if method.order is None else [method.order]
+    schema, needed = data.schema, [*data.needed, *filter(None, [method.order])]
     try:
         counts = private_counts(data.undeclared(curator), schema, people, delta, method.effort)
     except TooSmallError:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pearl.tables import Chain, TooRareError, sampling
 from pearlkit.errors import UserError
+from pearlkit.inference.tilting import Tilt
 from pearlkit.store import formats
 from pearlkit.store.files import new_file
 from pearlkit.synthesis.model import Clause, Conditions, class_index
@@ -37,6 +38,7 @@ class TableModel:
     domain: TableDomain
     chain: Chain
     hiding: Hiding | None = None
+    tilt: Tilt | None = None
 
     @property
     def size(self) -> Size:
@@ -77,7 +79,8 @@ class TableModel:
             )
 
     def stored(self) -> tuple[formats.Document, dict[str, Any]]:
-        return {"method": "chain", "domain": self.domain.to_json()}, chain_arrays(self.chain)
+        document = {"method": "chain", "domain": self.domain.to_json()}
+        return document | {"tilt": self.tilt and self.tilt.to_json()}, chain_arrays(self.chain)
 
     def save(self, path: Path) -> None:
         document, arrays = self.stored()
@@ -132,20 +135,34 @@ class TableModel:
         # A target that is shuffled among chosen rows alone would give their group away again.
         where = {} if self.hiding else for_chain(wanted, layout)
         is_ruled = bool(layout.schema.rules or layout.dates)
+
+        def blocks(size: int) -> Iterator[Table]:
+            check = valid if is_ruled else None
+            return map(decoded, sampling.sample(self.chain, size, rng, where, check))
+
         try:
-            blocks = sampling.sample(self.chain, rows, rng, where, valid if is_ruled else None)
-            yield from map(decoded, blocks)
+            for block in blocks(rows):
+                yield (
+                    self.tilt.applied(block, joined(blocks(len(block))), rng)
+                    if self.tilt
+                    else block
+                )
         except TooRareError as error:
             raise too_rare(wanted) from error
 
 
 def load(path: Path, document: formats.Document, arrays: dict[str, np.ndarray]) -> TableModel:
-    domain = TableDomain.from_json(document["domain"])
     try:
-        model = TableModel(domain, read_chain(arrays, domain.layout.modelled))
+        model = restored(document, arrays)
     except KeyError as error:
         raise UserError(f"{path} lacks the array {error}. Restore a copy.") from error
     return with_stored_hiding(model, path, document)
+
+
+def restored(document: formats.Document, arrays: dict[str, np.ndarray]) -> TableModel:
+    domain = TableDomain.from_json(document["domain"])
+    tilt = Tilt.from_json(document["tilt"]) if document.get("tilt") else None
+    return TableModel(domain, read_chain(arrays, domain.layout.modelled), tilt=tilt)
 
 
 def with_stored_hiding(model: TableModel, path: Path, document: formats.Document) -> TableModel:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pearl
 from pearlkit.io.tables.stored import Form
 from pearlkit.synthesis.tables.forms import thresholds
-from pearlkit.table import Column, Schema, Table
+from pearlkit.table import Column, Schema, Table, Values
 from pearlkit.table.cells import Cells, taken
 from pearlkit.table.notation import Conventions
 from pearlkit.table.parse import bounded, parse_column, with_conventions
@@ -46,6 +46,7 @@ class PrivateTable:
     orders: tuple[pa.Array | None, ...] = ()
     categorical: frozenset[str] = frozenset()
     added: tuple[str, ...] = ()
+    needed: tuple[str, ...] = ()  # By an analysis, so they are not taken for identifiers.
 
     @classmethod
     def of(cls, table: Table) -> "PrivateTable":
@@ -76,13 +77,27 @@ class PrivateTable:
 
     def typed(self, batch: Batch, schema: Schema) -> Table:
         """Each row on its own, by a schema that describes every column."""
-        declared, undeclared, _ = batch
         return Table.of(
-            bounded(parse_column(with_conventions(undeclared[c.name], c, self.conventions), c))
-            if c.name in undeclared
-            else declared[c.name]
+            bounded(self.column(batch, c)) if c.name in batch.undeclared else batch.declared[c.name]
             for c in schema.columns
         )
+
+    def column(self, batch: Batch, column: Column) -> Values:
+        """Its numbers may lie beyond bounds that were learned."""
+        if column.name not in batch.undeclared:
+            return batch.declared[column.name]
+        cells = with_conventions(batch.undeclared[column.name], column, self.conventions)
+        return parse_column(cells, column)
+
+    def analysed(
+        self, curator: pearl.Curator, names: Sequence[str], schemas: Sequence[Schema]
+    ) -> pearl.Curator:
+        """Those columns, as a list of one table."""
+        columns = [schemas[0][name] for name in names]
+        return curator.view(lambda own: [Table.of(self.column(own, c) for c in columns)], keep=True)
+
+    def with_needed(self, names: Sequence[str]) -> "PrivateTable":
+        return dataclasses.replace(self, named=(*self.named, *names), needed=tuple(names))
 
     def zeros(self, batch: Batch) -> np.ndarray:
         """An (n, 1) code for each person, to count them."""

@@ -1,0 +1,1 @@
+"""Intervals from a release: regressions, and replicate tables for any other statistic."""
