@@ -67,7 +67,7 @@ def test_who_may_import(package, importers):
     assert [user for user in users if not within(user, *importers)] == []
 
 
-@pytest.mark.parametrize("package", ["comparison", "evaluation", "hiding"])
+@pytest.mark.parametrize("package", ["comparison", "evaluation", "hiding", "inference"])
 def test_the_analyses_know_neither_files_nor_pages(package):
     outside = [f"pearlkit.{name}" for name in ("io", "store", "reports", "synthesis", "api")]
     outside += ["pearlkit.table.declared", "pearlkit.table.read_schema", "tempfile", *FILE_READERS]
@@ -76,7 +76,8 @@ def test_the_analyses_know_neither_files_nor_pages(package):
 
 
 def test_reports_import_results_and_nothing_that_makes_them():
-    jobs = [f"pearlkit.{name}" for name in ("comparison", "evaluation", "hiding", "synthesis")]
+    names = "comparison", "evaluation", "hiding", "inference", "synthesis"
+    jobs = [f"pearlkit.{name}" for name in names]
     results = [f"{job}.result" for job in jobs]
     results += ["pearlkit.evaluation.relations", "pearlkit.evaluation.odds"]  # Mere formulas.
     used = {used for _, used in imports("pearlkit.reports") if within(used, *jobs, "pearlkit.io")}

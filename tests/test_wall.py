@@ -15,7 +15,9 @@ ROOT = Path(__file__).parents[1]
 PACKAGES = ("pkernel", "pearl", "pearlkit")
 BEYOND_THE_WALL = [
     "pearl.fit",
+    "pearlkit.synthesis.concluding",
     "pearlkit.synthesis.publishing",
+    "pearlkit.synthesis.replicating",
     "pearlkit.synthesis.sampling",
     "pearlkit.synthesis.statement",
     *(

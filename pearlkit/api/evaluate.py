@@ -1,7 +1,7 @@
 """`pearlkit evaluate`, in Python."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,12 +12,14 @@ from pearlkit.api.data import open_data, path_of
 from pearlkit.api.linked_tables import check_keys, links_of, matching, named_tables, parents_first
 from pearlkit.api.report import Report
 from pearlkit.errors import UserError, listed, naming, suggest
+from pearlkit.evaluation.analyses import Analysis, with_analyses
 from pearlkit.evaluation.images import evaluate_images
 from pearlkit.evaluation.linked import Task, evaluate_linked, with_own_histories
 from pearlkit.evaluation.linking import Loaded
 from pearlkit.evaluation.pooling import pooled_tables
 from pearlkit.evaluation.result import Evaluation, LinkedEvaluation
 from pearlkit.evaluation.tables import evaluate_table
+from pearlkit.inference.formula import parse
 from pearlkit.io.data import holds_embeddings
 from pearlkit.io.images.image_set import ImageSet
 from pearlkit.io.sources import is_image_source, open_images
@@ -28,7 +30,7 @@ from pearlkit.io.tables.stored import heading_of
 from pearlkit.reports.evaluation import evaluation_page, summary
 from pearlkit.reports.linked_evaluation import linked_page, linked_summary
 from pearlkit.reports.pages import Page
-from pearlkit.store.formats import write_json
+from pearlkit.store.formats import Document, read_json, write_json
 from pearlkit.synthesis.linked.structure import LONE, roles_of, split_spec
 from pearlkit.table.declared import declared_schema, read_spec
 from pearlkit.table.notation import Conventions
@@ -91,6 +93,17 @@ class _Request(NamedTuple):
     people: People
     conventions: Conventions
     layout: Layout
+    formulas: Sequence[str]
+    inferred: Sequence[Document]  # What the release says of the analyses that it measured.
+
+    def analyses(self, columns: Collection[str]) -> list[Analysis]:
+        """The release's, and those that were asked for."""
+        found = [Analysis(parse(own["formula"], (), own["family"]), own) for own in self.inferred]
+        for text in self.formulas:
+            (formula := parse(text, columns)).check_columns(columns)
+            if formula.family or not any(formula.is_like(each.formula) for each in found):
+                found.append(Analysis(formula))
+        return found
 
     @property
     def names(self) -> list[str]:
@@ -109,6 +122,7 @@ def evaluate(
     *,
     holdout: Any = None,
     target: Any = None,
+    analyses: str | Sequence[str] = (),
     schema: Mapping[str, Any] | str | Path | None = None,
     unit: Any = None,
     order: Any = None,
@@ -132,6 +146,8 @@ def evaluate(
             people stand in for them.
         target: Train models to predict this column. An array's columns are x0, x1, …, or their
             numbers. Images' labels are predicted in any case.
+        analyses: Formulas of regressions to fit to both tables. If `synthetic` is a release's own
+            file or folder, those that were declared are compared in any case.
         schema: A schema file or its JSON as a dict, to name a target and what may not predict it.
             For linked tables, it may also name each one's parent, key and order.
         unit: The column that names each row's person, if people have several rows.
@@ -149,15 +165,23 @@ def evaluate(
     people, conventions = People(unit, per_row, blank_is_person), Conventions(decimal, day_first)
     schema_file, rng = path_of(schema), np.random.default_rng(seed)
     spec = read_spec(Path(schema_file)) if schema_file else schema or {}
-    asked = _Request(
-        target, order, spec, schema_file, people, conventions, Layout(**(layout or {}))
-    )
+    formulas = [analyses] if isinstance(analyses, str) else analyses
+    reading = people, conventions, Layout(**(layout or {}))
+    asked = _Request(target, order, spec, schema_file, *reading, formulas, _inferred(synthetic))
     with reporting(verbose) as notes:
         if len(tables := named_tables(real) or {}) > 1:
             linked = _linked(tables, synthetic, holdout, path_of(real) is not None, asked, rng)
             return LinkedReport(**vars(linked), notes=notes)
         found = _lone(_only_table(real), _only_table(synthetic), _only_table(holdout), asked, rng)
     return EvaluationReport(**vars(found), notes=notes)
+
+
+def _inferred(synthetic: Any) -> list[Document]:
+    if (path := path_of(synthetic)) is None:
+        return []
+    file = (Path(path) if Path(path).is_dir() else Path(path).parent) / "accuracy.json"
+    is_ours = file.is_file() and file.with_name("generator.safetensors").is_file()
+    return read_json(file, "accuracy").get("analyses", []) if is_ours else []
 
 
 def _only_table(data: Any) -> Any:
@@ -185,9 +209,9 @@ def _lone(
     fresh = None if holdout is None else _open(holdout, "holdout", header, asked.layout)
     match data, made, fresh:
         case ImageSet(), ImageSet(), ImageSet() | None:
-            if asked.spec or asked.schema_file or asked.names:
+            if asked.spec or asked.schema_file or asked.names or asked.formulas:
                 raise UserError(
-                    "Images take no --schema, --target or --unit. Their label is predicted."
+                    "Images take no --schema, --target, --unit or formula. Their label is predicted."
                 )
             return evaluate_images(data, made, fresh, rng)
         case RawTable(), RawTable(), RawTable() | None:
@@ -207,9 +231,11 @@ def _table(
         declared = declared_schema(asked.spec, real.header)
     if unit is not None and order is not None:
         roles_of({LONE: real.header}, [{}], unit, order)  # It refuses an order that cannot be one.
-    target = asked.target or declared.target
-    pooled = pooled_tables(real, made, fresh, asked.people, asked.conventions, (target, order))
-    found = evaluate_table(pooled, target, declared.not_features, rng)
+    task = Task(asked.target or declared.target, declared.not_features, asked.analyses(real.header))
+    needed = [*task.needed, order]
+    pooled = pooled_tables(real, made, fresh, asked.people, asked.conventions, needed)
+    found = evaluate_table(pooled, task.target, task.not_features, rng)
+    found = with_analyses(found, pooled, task.analyses)
     if unit is None:
         return found
     if unit not in made.respelled(real.header).header:
@@ -260,11 +286,15 @@ def _tasks(
         raise UserError(
             f"The target {target!r} is not a column of {listed(real)}.{suggest(target, columns)}"
         )
-    tasks = {}
+    tasks, analyses = {}, asked.analyses(sorted(columns))
     for name, own in real.items():
         with naming(asked.schema_file), naming(name):
             schema = declared_schema(specs[name], own.raw.header)
-        tasks[name] = Task(target if target in own.columns else schema.target, schema.not_features)
+        # An analysis belongs to the first table that has its outcome.
+        held = [each for each in analyses if each.formula.columns[0] in own.columns]
+        analyses = [each for each in analyses if each not in held]
+        own_target = target if target in own.columns else schema.target
+        tasks[name] = Task(own_target, schema.not_features, held)
     return tasks
 
 

@@ -125,6 +125,7 @@ def _evaluate(folder: Path, path: Path, opened: Opened, options: Options) -> Non
     shutil.rmtree(folder, ignore_errors=True)  # Of a sample that was never published.
     try:
         reading = dataclasses.asdict(options.people) | dataclasses.asdict(options.conventions)
+        reading |= {"analyses": options.analyses}
         reading |= {"order": options.order} if options.order else {}
         reading |= {"schema": options.schema} if isinstance(real, dict) else {}
         found = evaluate(

@@ -104,7 +104,8 @@ def run_evaluate(arguments: argparse.Namespace) -> None:
     from pearlkit.api.evaluate import evaluate
     from pearlkit.store.files import whole_folder
 
-    given = {name: vars(arguments)[name] for name in ("holdout", "target", "schema", "order")}
+    names = "holdout", "target", "schema", "order", "analyses"
+    given = {name: vars(arguments)[name] for name in names}
     with whole_folder(arguments.out) as folder:  # A used folder is refused before the work.
         found = evaluate(arguments.real, arguments.synthetic, **given, **_keywords(arguments))
         found.write(folder)

@@ -56,14 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--rows", type=_at_least(1), metavar="N", help="default: the noised number of real rows")
     add("--target", metavar="COLUMN", help="spend the budget on what predicts this column")
     add("--hide", type=_names, default=(), metavar="COLUMN", help="teach models to ignore it")
-    add(
-        "--analysis",
-        dest="analyses",
-        action="append",
-        default=[],
-        metavar="FORMULA",
-        help="measure this regression for infer: 'died ~ age + sex'; it may be repeated",
-    )
+    _add_analyses(add, "measure this regression for infer")
     add("--holdout", type=float, metavar="FRACTION", help="set people aside, and evaluate on them")
     add("--ledger", type=Path, metavar="FILE", help="book the release there first")
     add("--dry-run", action="store_true", help="forecast the error from --schema and --rows")
@@ -134,6 +127,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", type=Path, required=True, metavar="DIR", help="a new folder for the page")
     add("--holdout", metavar="FILE", help="real records that the generator has not seen")
     add("--target", metavar="COLUMN", help="train models to predict this column")
+    _add_analyses(add, "fit this regression to both")
     add("--schema", type=Path, metavar="FILE", help="names a target, and what may not predict it")
     _add_people(add)
     add("--order", metavar="COLUMN", help="orders each person's rows, such as a date")
@@ -214,6 +208,11 @@ def _add_people(add: Callable[..., argparse.Action]) -> None:
     add("--unit", metavar="COLUMN", help="names each row's person, if people have several rows")
     add("--per-row", action="store_true", help="each row is another person")
     add("--blank-is-person", action="store_true", help="so is each row whose --unit is blank")
+
+
+def _add_analyses(add: Callable[..., argparse.Action], use: str) -> None:
+    text = f"{use}: 'died ~ age + sex'; it may be repeated"
+    add("--analysis", dest="analyses", action="append", default=[], metavar="FORMULA", help=text)
 
 
 def _add_layout(add: Callable[..., argparse.Action]) -> None:

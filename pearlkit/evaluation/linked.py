@@ -8,6 +8,7 @@ import numpy as np
 
 from pearlkit.errors import UserError, naming
 from pearlkit.evaluation import judging
+from pearlkit.evaluation.analyses import Analysis, with_analyses
 from pearlkit.evaluation.histories import judge_histories
 from pearlkit.evaluation.linking import Joined, Link, Loaded, join, shared_keys
 from pearlkit.evaluation.owners import Owned
@@ -29,6 +30,12 @@ class Task(NamedTuple):
 
     target: str | None
     not_features: tuple[str, ...]
+    analyses: Sequence[Analysis] = ()
+
+    @property
+    def needed(self) -> list[str | None]:
+        """The columns that are never taken for identifiers."""
+        return [self.target, *(name for each in self.analyses for name in each.formula.columns)]
 
 
 def with_own_histories(
@@ -74,8 +81,11 @@ def evaluate_linked(
         pooled = None
         with naming(name):
             try:
-                pooled = _pooled(loaded, own, keys[name], (task.target, order), people, conventions)
-                tables[name] = evaluate_table(pooled, *task, rng)
+                pooled = _pooled(
+                    loaded, own, keys[name], (*task.needed, order), people, conventions
+                )
+                found = evaluate_table(pooled, task.target, task.not_features, rng)
+                tables[name] = with_analyses(found, pooled, task.analyses)
             except NothingToCompare as error:  # A rare kind of event must not stop the rest.
                 limits.append(f"The columns of {name!r} were not judged. {error}")
         if link and link.parent:

@@ -69,6 +69,26 @@ class Classifier(NamedTuple):
     clues: list[Clue]
 
 
+class Coefficient(NamedTuple):
+    name: str
+    real: list[float]  # The estimate and the ends of its ordinary interval, as is the next.
+    synthetic: list[float]
+    inferred: list[float] | None  # The ends of the release's own interval.
+
+    @property
+    def is_turned(self) -> bool:
+        """Whether both are significant, with opposite signs."""
+        return self.real[1] > 0 > self.synthetic[2] or self.real[2] < 0 < self.synthetic[1]
+
+
+class Compared(NamedTuple):
+    """One regression."""
+
+    formula: str
+    family: str
+    terms: list[Coefficient]
+
+
 class TableFigures(NamedTuple):
     real_identifiers: dict[str, int]  # How many synthetic cells of each such column are real ones.
     column_distance: Figures
@@ -165,6 +185,7 @@ class Evaluation:
     histories: Histories | None = dataclasses.field(default=None, kw_only=True)
     facts: Facts | None = dataclasses.field(default=None, kw_only=True)
     classifier: Classifier | None = dataclasses.field(default=None, kw_only=True)
+    analyses: list[Compared] = dataclasses.field(default_factory=list, kw_only=True)
 
     @property
     def impossible_rows(self) -> float:
@@ -178,7 +199,7 @@ class Evaluation:
     def to_json(self) -> dict[str, Any]:
         """What `pearlkit evaluate --json` prints."""
         verdicts = fields_as_json(self, "useful", "copies_rows", "impossible_rows", "copies")
-        verdicts |= fields_as_json(self, "faults", "limits", "facts", "classifier")
+        verdicts |= fields_as_json(self, "faults", "limits", "facts", "classifier", "analyses")
         figures = fields_as_json(self, "rows", "auc", "relations_kept") | as_json(self.table or {})
         figures |= self.histories.to_json() if self.histories else {}
         tests = {name: fields_as_json(own, "p_value", "effect") for name, own in self.tests.items()}

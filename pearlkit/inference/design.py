@@ -7,6 +7,7 @@ the partial likelihood, that is a sum over people, so one person's part in it ca
 import ast
 import dataclasses
 import functools
+import math
 import re
 from typing import Any, NamedTuple, Self
 
@@ -145,7 +146,8 @@ class Design:
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> Self:
-        return cls(**document | {"formula": parse(document["formula"], (), document["family"])})
+        formula: Any = parse(document["formula"], (), document["family"])
+        return cls(**document | {"formula": formula})
 
 
 def _family(factors: Factors) -> str:
@@ -189,10 +191,11 @@ def _matrix(factors: Factors) -> tuple[list[str], np.ndarray]:
     formula, rows = factors.formula, len(factors.table)
     own = [factors.of(factor) for factor in formula.factors]
     places = [[formula.factors.index(factor) for factor in term] for term in formula.terms]
-    widths = [len(f.names) - 1 if isinstance(f, Levels) else np.prod(f.shape[1:]) for f in own]
-    if sum(np.prod([widths[i] for i in term]) for term in places) > MOST_TERMS:
+    widths = [len(f.names) - 1 if isinstance(f, Levels) else math.prod(f.shape[1:]) for f in own]
+    if sum(math.prod(widths[i] for i in term) for term in places) > MOST_TERMS:
         raise UserError(f"{formula.text!r} has over {MOST_TERMS} coefficients. Use fewer terms.")
-    frame, splines, is_known = pd.DataFrame(index=range(rows)), {}, np.ones(rows, bool)
+    frame, is_known = pd.DataFrame(index=range(rows)), np.ones(rows, bool)
+    splines: dict[str, np.ndarray] = {}
     for i, each in enumerate(own):
         if isinstance(each, Levels):
             frame[f"f{i}"] = pd.Categorical.from_codes(each.codes.clip(0), range(len(each.names)))

@@ -19,11 +19,11 @@ from pearlkit.inference.result import Estimates
 from pearlkit.inference.tilting import row_scores
 from pearlkit.table import Table
 
-_MOST_UNMEASURED = 0.6
-# In the rest, a generator is off by about this many times the variance of sampling, and it loses
+_MOST_UNMEASURED = 0.5
+# In the rest, a generator errs by about this × √people times the variance of sampling. It loses
 # about this much of a relation's strength within the groups in which that was measured.
-_MISFIT, _ATTENUATION = 12.0, 0.5
-_STEPS = 60
+_MISFIT, _ATTENUATION = 0.3, 0.5
+_STEPS = 40
 
 
 class Counts(NamedTuple):
@@ -48,19 +48,18 @@ def estimates(
     to_terms = np.linalg.solve(information, design.unscaling.T)
     influence = row_scores([(design, model)], sample) @ to_terms
     basis, totals, variances = _basis(sample, counts, known)
-    parts = _ridge(basis, influence, variances / (_MISFIT * weight))
+    misfit = _MISFIT * people**0.5
+    parts = _ridge(basis, influence, variances / (misfit * weight))
     change = (totals - weight * basis.sum(0)) @ parts + weight * influence.sum(0)
     values = design.unscaled(model.coefficients) + change
 
     sampling = weight * np.square(influence).sum(0)
     rest = weight * np.square(influence - basis @ parts).sum(0)
     unmeasured = np.divide(rest, sampling, out=np.ones(len(rest)), where=sampling > 0)
-    error = variances @ parts**2 + _MISFIT * rest + np.square(_ATTENUATION * unmeasured * values)
+    error = variances @ parts**2 + misfit * rest + np.square(_ATTENUATION * unmeasured * values)
     error += np.square(_ATTENUATION * unmeasured * change)
     is_estimable = likelihood.is_estimable(design.unscaling, np.linalg.inv(information))
-    found = Estimates(values, error, sampling, is_estimable & (unmeasured <= _MOST_UNMEASURED))
-    estimates.debug = dict(u=unmeasured, noise=variances @ parts**2, rest=rest, change=change)
-    return found
+    return Estimates(values, error, sampling, is_estimable & (unmeasured <= _MOST_UNMEASURED))
 
 
 def _basis(

@@ -8,6 +8,7 @@ from pearlkit.evaluation.result import (
     SYNTHETIC,
     BrokenFact,
     Classifier,
+    Compared,
     Evaluation,
     Facts,
     Figures,
@@ -25,6 +26,7 @@ _EASE = ((0.9, "easily"), (0.7, "often"), (0.6, "sometimes"), (0.0, "only barely
 
 def findings(found: Evaluation) -> list[str]:
     lines = [_impossible(found.facts)] if found.facts else []
+    lines += map(_agreement, found.analyses)
     if found.classifier:
         lines.append(_told_apart(found.classifier))
     if found.table and isinstance(found.exhibits, TableExhibits):
@@ -61,6 +63,8 @@ def evidence_blocks(found: Evaluation) -> list[Block]:
             blocks += [Verdict(f"{_rates(fact)}:", fact.text, None), _examples(fact)]
         if more := found.facts.unlisted:
             blocks.append(f"{_others(more)} broken less often, and not listed.")
+    for each in found.analyses:
+        blocks += [Heading("A regression, real beside synthetic"), each.formula, _terms(each)]
     if found.classifier and found.classifier.clues:
         rows = [[clue.column, f"{clue.auc_drop:.3f}"] for clue in found.classifier.clues]
         blocks += [
@@ -92,6 +96,30 @@ def _impossible(facts: Facts) -> str:
         f"Impossible rows: {percent(facts.impossible[SYNTHETIC])} of the synthetic rows break "
         f"{'a fact that holds' if count == 1 else 'facts that hold'} in nearly all real rows."
     )
+
+
+def _agreement(compared: Compared) -> str:
+    terms = compared.terms
+    held = sum(own.synthetic[1] <= own.real[0] <= own.synthetic[2] for own in terms)
+    text = (
+        f"In {inert_line(compared.formula)}, ordinary intervals from the synthetic rows hold "
+        f"{held} of the {len(terms)} real coefficients."
+    )
+    given = [own.inferred[0] <= own.real[0] <= own.inferred[1] for own in terms if own.inferred]
+    return f"{text} Those of `infer` hold {sum(given)} of {len(given)}." if given else text
+
+
+def _terms(compared: Compared) -> Grid:
+    def shown(figures: list[float]) -> str:
+        return "{:.3g} ({:.3g} to {:.3g})".format(*figures)
+
+    rows = [
+        [name, shown(real), shown(made), "{:.3g} to {:.3g}".format(*given) if given else ""]
+        for name, real, made, given in compared.terms
+    ]
+    width = 3 + any(row[-1] for row in rows)
+    header = ["Term", "Real", "Synthetic", "The interval of infer"]
+    return Grid(header[:width], [row[:width] for row in rows])
 
 
 def _told_apart(classifier: Classifier) -> str:

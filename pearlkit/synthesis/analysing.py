@@ -51,11 +51,10 @@ class AnalysedMethod:
             part = curator.part(prefix := f"analysis {i}: ", share / len(self.formulas))
             reference = Reference(*measured.reference(formula.columns, rng))
             rows = self.inner.data.analysed(part, formula.columns, measured.schemas)
+            remember = start.notes.under(prefix).remember
             try:
                 with naming(formula.text):
-                    analyses.append(
-                        measure_analysis(rows, formula, reference, start.notes.under(prefix))
-                    )
+                    analyses.append(measure_analysis(rows, formula, reference, remember))
             except UserError as error:  # It follows from synthetic rows, and the rest is paid for.
                 note(f"Warning: an analysis is left out, and its budget is not spent. {error}")
         return dataclasses.replace(measured, analyses=analyses)

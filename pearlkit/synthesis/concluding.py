@@ -80,7 +80,7 @@ def _counts(
         last = np.array(marginal.groups[-1])[levels[marginal.columns[-1]]]
         return parent_kinds(marginal, levels, len(sample)) * marginal.shape[-1] + last
 
-    found = [*map(answers.levels, sorted(wanted))]
+    found: list[tuple] = [*map(answers.levels, sorted(wanted))]
     found += [each for each in answers.joint if wanted & {*each.query.columns}]
     return [
         projection.Counts(places(marginal), total.ravel(), np.square(sigma))

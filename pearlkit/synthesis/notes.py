@@ -22,7 +22,7 @@ class Notes(NamedTuple):
     def under(self, prefix: str) -> "Notes":
         return self._replace(prefix=self.prefix + prefix)
 
-    def __call__(self, query: str, what: str, make: Callable[[], Document]) -> Document:
+    def remember(self, query: str, what: str, make: Callable[[], Document]) -> Document:
         """What `make` gave when that query was first about to be asked."""
         if self.folder is None:
             return make()

@@ -15,7 +15,7 @@ from pearl import tables
 from pearl.privacy.journal import Entry
 from pearl.tables.axes import Axis
 from pearl.tables.chain import Term
-from pearl.tables.estimator import Step
+from pearl.tables.estimator import Loop, Step
 from pearl.tables.measurements import Histograms, TableMeasurements
 from pearlkit.inference.declared import Declared, conclusions
 from pearlkit.inference.tilting import Tilt
@@ -82,18 +82,18 @@ class MeasuredTable:
         return {"taken_as_public": public} | found | hidden
 
     def fit(self, folder: Path) -> tuple[TableModel, Log]:
-        answers, recipe, log = self.answers, self.recipe, Log()
+        log = Log()
 
         def loop(step: Step, state: pearl.fit.State, steps: int) -> pearl.fit.State:
             state, log[:] = train(step, state, steps, folder)
             return state
 
-        sizes = {"components": recipe.components, "steps": recipe.steps}
-        model = self.model_of(tables.fit(self.key, answers, self.rules, **sizes, loop=loop))
-        return with_hiding(model, self.hidden), log
+        return with_hiding(self.fitted(loop), self.hidden), log
 
-    def model_of(self, chain: tables.Chain) -> TableModel:
-        """The chain's rows, brought into agreement with the analyses."""
+    def fitted(self, loop: Loop | None = None) -> TableModel:
+        """A chain, whose rows are brought into agreement with the analyses."""
+        sizes = {"components": self.recipe.components, "steps": self.recipe.steps}
+        chain = tables.fit(self.key, self.answers, self.rules, **sizes, loop=loop)
         model = TableModel(self.domain, chain)
         if not self.analyses:
             return model

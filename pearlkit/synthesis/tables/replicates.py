@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 import jax
 import numpy as np
 
-from pearl import tables
 from pearl.marginals import Marginal, count
 from pearl.queries import Measurement
 from pearl.tables.measurements import Histograms
@@ -49,8 +48,7 @@ def replicate_models(
             key=jax.random.key(rng.integers(2**31)),
             analyses=[_measured_again(each, rng) for each in measured.analyses],
         )
-        sizes = {"components": measured.recipe.components, "steps": measured.recipe.steps}
-        yield again.model_of(tables.fit(again.key, again.answers, again.rules, **sizes))
+        yield again.fitted()
 
 
 def _bins(measured: MeasuredTable, table: Table) -> np.ndarray:

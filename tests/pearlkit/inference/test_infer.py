@@ -69,6 +69,16 @@ def test_another_analysis_is_answered_as_far_as_it_was_measured(real, public):
     assert "unsupported" in repr(found)
 
 
+def test_evaluate_sets_the_declared_analysis_beside_the_real_one(real, public):
+    found = pearlkit.evaluate(real, public / "synthetic.csv")
+    (compared,), truth = found.analyses, smf.logit(FORMULA, real).fit(disp=0)
+    assert [term.real[0] for term in compared.terms] == pytest.approx(list(truth.params), abs=0.01)
+    assert "Those of `infer` hold 5 of 5" in repr(found)
+    assert json.loads(json.dumps(found.to_json()))["analyses"][0]["terms"][1]["name"] == "age"
+    turned = pearlkit.evaluate(real, real.assign(smoker=1 - real.smoker), analyses=FORMULA)
+    assert any("turns the sign of" in fault and "smoker:male" in fault for fault in turned.faults)
+
+
 def test_the_budget_is_all_spent_and_the_pages_say_on_what(public):
     privacy = json.loads((public / "privacy.json").read_text())
     assert privacy["mu"] == pytest.approx(pearl.gaussian_mu(1, 0.9e-8))
