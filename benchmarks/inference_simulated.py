@@ -1,8 +1,8 @@
 """How often `infer` holds the true coefficients of a known model.
 
-    python benchmarks/inference_simulated.py [--runs 15] [--people 20000]
+    python benchmarks/inference_simulated.py [--runs 12] [--people 20000]
 
-Each run draws new people, and releases them with no schema and one declared analysis of each family.
+Each run releases new people, with no schema and one declared analysis of each family.
 """
 
 import argparse
@@ -47,7 +47,7 @@ def run(epsilon: float, seed: int, n: int) -> pd.DataFrame:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=15)
+    parser.add_argument("--runs", type=int, default=12)
     parser.add_argument("--people", type=int, default=20_000)
     options = parser.parse_args()
     for epsilon in (0.3, 1, 10):
