@@ -211,7 +211,7 @@ def _lone(
         case ImageSet(), ImageSet(), ImageSet() | None:
             if asked.spec or asked.schema_file or asked.names or asked.formulas:
                 raise UserError(
-                    "Images take no --schema, --target, --unit or formula. Their label is predicted."
+                    "Images take no --schema, --target or other column. Their label is predicted."
                 )
             return evaluate_images(data, made, fresh, rng)
         case RawTable(), RawTable(), RawTable() | None:

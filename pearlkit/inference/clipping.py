@@ -36,7 +36,9 @@ def best_map(
         chances = np.minimum(chances * _KEPT / chances.sum(), 1)
     kept = np.flatnonzero(np.diff(np.floor(np.cumsum(np.append(0.5, chances)))))[:_KEPT]
     start /= np.sqrt(np.quantile(squares, 0.98))
-    influence = influence / np.sqrt(weights @ np.square(scores @ influence) + 1e-300)
+    spreads = np.sqrt(weights @ np.square(scores @ influence))
+    is_informed = spreads > 1e-6 * spreads.max()  # No row may bear on some coefficient.
+    influence = np.divide(influence, spreads, out=0 * influence, where=is_informed)
     padding = (0, _KEPT - len(kept))
     found = _descend(
         np.pad(scores[kept] @ start, [padding, (0, 0)]),

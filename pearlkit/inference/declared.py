@@ -45,7 +45,7 @@ class Declared:
     def estimates(self) -> Estimates:
         unscaling = self.design.unscaling
         spreads = variances(unscaling, self.error), variances(unscaling, self.sampling)
-        supported = is_estimable(unscaling, self.error)
+        supported = is_estimable(unscaling, self.error + np.linalg.inv(self.information))
         return Estimates(self.design.unscaled(self.coefficients), *spreads, supported)
 
     def to_json(self) -> dict[str, Any]:

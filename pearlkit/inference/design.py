@@ -46,7 +46,7 @@ class Observed(NamedTuple):
 
     @property
     def complete(self) -> np.ndarray:
-        return np.isfinite(self.x).all(1) & np.isfinite(self.y) & (self.time >= 0)
+        return np.isfinite(self.x).all(1) & np.isfinite(self.y) & np.isfinite(self.time)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Design:
     names: list[str]
     centres: list[float]  # These two end with the outcome's. They only condition the arithmetic.
     scales: list[float]
-    cuts: list[float]  # For survival: the least time at risk, and where each later span starts.
+    cuts: list[float]  # For survival: where each span starts, and then the usual length of one.
 
     @classmethod
     def of(cls, formula: Formula, table: Table) -> Self:
@@ -81,7 +81,7 @@ class Design:
     @property
     def size(self) -> int:
         """Of its coefficients, with those of the spans."""
-        return len(self.names) + max(len(self.cuts) - 1, 0)
+        return len(self.names) + max(len(self.cuts) - 2, 0)
 
     @property
     def shown(self) -> list[str]:
@@ -132,11 +132,12 @@ class Design:
         person = kept if table.person is None else table.person[kept]
         if self.family != "cox":
             return Rows(x, y, np.zeros(len(y)), person)
-        time, starts = own.time[kept].clip(self.cuts[0]), np.array([0, *self.cuts[1:], np.inf])
+        *firsts, length = self.cuts
+        time, starts = own.time[kept].clip(firsts[0] + length / 100), np.array([*firsts, np.inf])
         row, span = np.nonzero(time[:, None] > starts[:-1])
         exposure = np.minimum(time[row], starts[span + 1]) - starts[span]
-        x = np.column_stack([x[row], span[:, None] == np.arange(1, len(self.cuts))])
-        offset = scipy.special.xlogy(1, exposure / self.cuts[-1])
+        x = np.column_stack([x[row], span[:, None] == np.arange(1, len(firsts))])
+        offset = scipy.special.xlogy(1, exposure / length)
         return Rows(x, y[row] * (time[row] <= starts[span + 1]), offset, person[row])
 
     def to_json(self) -> dict[str, Any]:
@@ -223,9 +224,10 @@ def _matrix(factors: Factors) -> tuple[list[str], np.ndarray]:
 
 
 def _cuts(times: np.ndarray, events: np.ndarray) -> list[float]:
-    """Spans with about as many events each. A time of 0 counts as a little more."""
-    if not (times > 0).any():
-        raise UserError("The times of Surv are all zero.")
-    least = times[times > 0].min() / 2
+    """Spans with about as many events each. Time before the first events tells Cox nothing."""
+    if not (times.max() > (first := np.quantile(times[events > 0], 0.002))):
+        raise UserError("The times of Surv do not vary.")
     starts = np.unique(np.quantile(times[events > 0], np.arange(1, _SPANS) / _SPANS))
-    return [float(least), *starts[(starts > least) & (starts < times.max())].tolist()]
+    starts = starts[(starts > first) & (starts < times.max())]
+    length = np.append(starts, times.max())[0] - first
+    return [float(first - length / 100), *starts.tolist(), float(length)]

@@ -88,8 +88,9 @@ class Factors:
 
     def events(self, node: ast.expr) -> np.ndarray | None:
         """0 or 1 if it has two values, of which the later one is the event."""
-        is_words = isinstance(node, ast.Name) and not self._is_quantity(self._values(node))
-        if is_words:
+        if self._is_unknown(node):
+            return 0 * self.numbers(node)
+        if isinstance(node, ast.Name) and not self._is_quantity(self._values(node)):
             names, codes = self._levels(node, None)
             found = np.array([*names, ""])[codes]
             known = found[codes >= 0]
@@ -173,6 +174,8 @@ class Factors:
     def _spline(self, node: ast.expr, x: np.ndarray, df: Any) -> np.ndarray:
         if not (isinstance(df, int) and 3 <= df <= 10):
             raise UserError(f"{self._text(node)} needs a df from 3 to 10.")
+        if self._is_unknown(node):
+            return x
         knots = self._constant(self._text(node), lambda: _knots(x, df))
         padded = [knots[0]] * 3 + knots + [knots[-1]] * 3
         basis = scipy.interpolate.BSpline(padded, np.eye(len(knots) + 2), 3)
@@ -192,6 +195,10 @@ class Factors:
             raise UserError(f"Column {name!r} is an identifier or free text. Leave it out.")
         return self.table[name]
 
+    def _is_unknown(self, node: ast.expr) -> bool:
+        names = (self.formula.column_of(own) for own in ast.walk(node) if isinstance(own, ast.Name))
+        return not self.unknown.isdisjoint(names)
+
     def _is_quantity(self, values: Values) -> bool:
         """Codes such as 1 to 5 are numbers, as they are to R and pandas, whatever their schema."""
         names = [n for n in values.column.categories if loose_key(n) not in MISSING and n != OTHER]
@@ -209,9 +216,10 @@ class Factors:
 
 def _number(name: str) -> float:
     try:
-        return float(name) if np.isfinite(float(name)) else np.nan
+        number = float(loose_key(name))  # True and false are 1 and 0.
     except ValueError:
         return np.nan
+    return number if np.isfinite(number) else np.nan
 
 
 def _level_names(values: Values) -> list[str]:

@@ -6,6 +6,7 @@ factors stay syntax trees here, and `factors.py` interprets the few forms that a
 
 import ast
 import dataclasses
+import math
 import re
 from collections.abc import Collection
 
@@ -109,6 +110,12 @@ def tree(expression: str) -> ast.expr:
     return ast.parse(expression, mode="eval").body
 
 
+def _factor(expression: str) -> str:
+    """In one spelling, which stays one factor when it is read again: {a * b} is I(a * b)."""
+    node = tree(expression)
+    return ast.unparse(node) if isinstance(node, ast.Name | ast.Call) else f"I({ast.unparse(node)})"
+
+
 def _with_places(text: str, known: Collection[str]) -> tuple[str, tuple[str, ...]]:
     """The text with a plain identifier for each column, and those columns."""
     if len(text) > _LONGEST:
@@ -130,17 +137,18 @@ def _with_places(text: str, known: Collection[str]) -> tuple[str, tuple[str, ...
 def _expanded(plain: str, text: str) -> tuple[str, tuple[tuple[str, ...], ...]]:
     import formulaic  # Slow to import.
 
-    powers = [int(power[:3]) for power in re.findall(r"\)\s*\*\*\s*(\d+)", plain)]
-    if plain.count("*") > _MOST_STARS or max(powers, default=0) > 3:
+    outer = re.sub(r"\w\((?:[^()]|\([^()]*\))*\)", "", plain)  # Without what functions enclose.
+    powers = [int(power[:3]) for power in re.findall(r"\*\*\s*(\d+)", outer)]
+    if outer.count("*") > _MOST_STARS or math.prod(powers) > 4:
         raise UserError("That formula has too many interactions. Write out those that you need.")
     try:
         found = formulaic.Formula(plain)
         ((outcome,),) = (term.factors for term in found.lhs)  # type: ignore[attr-defined]
         terms = tuple(
-            tuple(ast.unparse(tree(own.expr)) for own in term.factors if own.expr != "1")
+            tuple(_factor(own.expr) for own in term.factors if own.expr != "1")
             for term in found.rhs  # type: ignore[attr-defined]
         )
-        left = ast.unparse(tree(outcome.expr))
+        left = _factor(outcome.expr)
     except Exception as error:  # Its parser raises errors of many kinds.
         raise UserError(f"The formula {text!r} cannot be read. {_EXAMPLE}") from error
     if not terms or (left,) in terms:

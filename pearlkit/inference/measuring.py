@@ -18,7 +18,6 @@ from pearl.queries import Outer
 from pearlkit.inference import clipping, likelihood
 from pearlkit.inference.declared import Declared
 from pearlkit.inference.design import Design, Rows
-from pearlkit.inference.formula import Formula
 from pearlkit.inference.likelihood import PRIOR, Model, at_least, by_person, inverse_root, times
 from pearlkit.table import Table
 
@@ -44,11 +43,10 @@ class Reference(NamedTuple):
 
 
 def measure_analysis(
-    curator: pearl.Curator, formula: Formula, reference: Reference, remember: Remember
+    curator: pearl.Curator, design: Design, reference: Reference, remember: Remember
 ) -> Declared:
     """Spend all of a curator's budget. Each batch is a list of tables with whole people."""
-    made = remember("scores 1", "design", lambda: Design.of(formula, reference.table).to_json())
-    design = Design.from_json(made)
+    design = Design.from_json(remember("scores 1", "design", design.to_json))
     rows, size = _trimmed(design.rows(reference.table), reference.weight), design.size
     asking = _Asking(curator, design, remember, [])
     view = _View.of(design, likelihood.fit(design.family, rows), rows, reference.weight)
@@ -224,7 +222,8 @@ def _spread(asking: _Asking, view: _View, matrix: np.ndarray) -> np.ndarray:
     expected = view.weight * _clipped_square(view.scores @ matrix)
     # Where the noise hides the real spread, the synthetic one stands in.
     values, vectors = np.linalg.eigh(expected)
-    doubt = 0.12 * np.outer(values, values)
+    # It is less sure where people have several rows, since it rests on how alike those are.
+    doubt = min(0.12 * (len(view.rows.y) / len(view.scores)) ** 2, 2) * np.outer(values, values)
     change = (vectors.T @ (total - expected) @ vectors) * doubt / (doubt + sigma**2)
     unmap = np.linalg.inv(matrix)
     return unmap.T @ at_least(expected + vectors @ change @ vectors.T, 0) @ unmap

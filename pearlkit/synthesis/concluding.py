@@ -13,6 +13,7 @@ from pearlkit.inference.declared import inference_of
 from pearlkit.inference.design import Design
 from pearlkit.inference.formula import Formula, parse
 from pearlkit.inference.result import Estimates, Inference
+from pearlkit.synthesis.linked.joining import homes
 from pearlkit.synthesis.linked.measured import MeasuredLinked
 from pearlkit.synthesis.linked.model import LinkedModel
 from pearlkit.synthesis.public_files import Release
@@ -39,9 +40,10 @@ def infer(release: Release, text: str, family: str | None = None) -> Inference:
     if flat and {*formula.columns} <= {*flat[0].domain.schema.names}:
         return _from_counts(formula, *flat, rng)
     # Counts of histories weigh each person down to one, so they do not measure a sum over rows.
-    design = Design.of(
-        formula, sample := measured.reference(formula.columns, rng, release.model)[0]
-    )
+    assert isinstance(measured, MeasuredLinked)
+    places = homes(measured.roles, list(measured.contents.values()), formula.columns)
+    sample, _ = measured.reference(places, rng, release.model)
+    design = Design.of(formula, sample)
     values = design.unscaled(likelihood.fit(design.family, design.rows(sample)).coefficients)
     return inference_of(design, Estimates(values, *np.zeros((3, len(values)))), declared=False)
 

@@ -18,7 +18,7 @@ from pearlkit.io.tables.reading import open_table
 from pearlkit.store.files import fingerprint
 from pearlkit.store.formats import Document
 from pearlkit.synthesis import recipes
-from pearlkit.synthesis.analysing import AnalysedMethod, checked_formulas
+from pearlkit.synthesis.analysing import AnalysedMethod, checked_analyses
 from pearlkit.synthesis.holdout import Holdout
 from pearlkit.synthesis.images.method import ImageMethod
 from pearlkit.synthesis.images.private import check_size, private_images
@@ -138,8 +138,8 @@ def _tables(
     if roles:
         check_keys(raws, keys, roles)
     public = list(map(public_names, raws, schemas))
-    formulas = checked_formulas(options.analyses, schemas, public, roles)
-    needed = sorted({name for formula in formulas for name in formula.columns})
+    analyses = checked_analyses(options.analyses, schemas, public, roles)
+    needed = sorted({name for each in analyses for name in each.places})
     parts: list[Any] = []
     if holdout:
         # Rows that do not name their person follow their owners, or else are left out as orphans.
@@ -162,7 +162,7 @@ def _tables(
         linked = read_linked(raws, schemas, roles, *given).with_needed(needed)
         method = LinkedMethod(linked, recipes.TABLES, options.people.blank_is_person)
         first = linked.tables[0].table
-    whole = AnalysedMethod(method, formulas) if formulas else method
+    whole = AnalysedMethod(method, analyses) if analyses else method
     return Opened(whole, size, parts, first.schema.target)
 
 

@@ -23,7 +23,7 @@ from pearlkit.synthesis.answers import Stored
 from pearlkit.synthesis.linked import stored
 from pearlkit.synthesis.linked.claims import linked_claims
 from pearlkit.synthesis.linked.history import History, Shape
-from pearlkit.synthesis.linked.joining import homes, with_owners
+from pearlkit.synthesis.linked.joining import with_owners
 from pearlkit.synthesis.linked.model import LinkedModel, LoneModel
 from pearlkit.synthesis.linked.structure import Role
 from pearlkit.synthesis.tables.domain import TableDomain
@@ -179,17 +179,16 @@ class MeasuredLinked:
         return dataclasses.replace(self.first[1], analyses=own)
 
     def reference(
-        self, names: Sequence[str], rng: np.random.Generator, model: Any = None
+        self, places: dict[str, int], rng: np.random.Generator, model: Any = None
     ) -> tuple[Table, float]:
         """Synthetic rows of those columns, with their people, and how many real ones each is."""
-        places = homes(self.roles, [schema.names for schema in self.schemas], names)
         if self.first is None:
             model = model or LoneModel.of(self.histories[0].fit(None, rng, rounds=INTERIM_ROUNDS))
             table = joined(model.sample(_REFERENCE_ROWS, rng))
             person = np.unique(table[model.unit].numbers, return_inverse=True)[1]
-            return Table.of((table[name] for name in names), person), self.rows / len(table)
+            return Table.of((table[name] for name in places), person), self.rows / len(table)
         if not (deepest := max(places.values())):
-            return self.first[1].reference(names, rng, model and model.people)
+            return self.first[1].reference(places, rng, model and model.people)
         if model is None:
             model = LinkedModel(self.first[0], self.first[1].interim, [])
             for each in self.histories[:deepest]:

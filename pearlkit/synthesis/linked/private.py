@@ -14,7 +14,7 @@ from pearl.histories.frame import one_each
 from pearl.histories.lengths import Lengths, classes_of
 from pearl.histories.measuring import Rows
 from pearlkit.synthesis.linked.history import Parent, Shape
-from pearlkit.synthesis.linked.joining import homes, with_owners
+from pearlkit.synthesis.linked.joining import with_owners
 from pearlkit.synthesis.linked.structure import Role
 from pearlkit.synthesis.tables.arrays import to_arrays
 from pearlkit.synthesis.tables.private import Batch, PrivateTable
@@ -87,10 +87,9 @@ class PrivateLinked:
         )
 
     def analysed(
-        self, curator: pearl.Curator, names: Sequence[str], schemas: Sequence[Schema]
+        self, curator: pearl.Curator, places: dict[str, int], schemas: Sequence[Schema]
     ) -> pearl.Curator:
         """Rows with those columns, their own or their owners', as tables of whole people."""
-        places = homes(self.roles, [schema.names for schema in schemas], names)
 
         def tables(data: PrivateLinked) -> list[Table]:
             def column(index: int, name: str) -> Values:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -69,7 +69,7 @@ class MeasuredTable:
         return TableModel(self.domain, tables.fit(self.key, self.answers, self.rules, components=1))
 
     def reference(
-        self, names: Sequence[str], rng: np.random.Generator, model: Any = None
+        self, names: Collection[str], rng: np.random.Generator, model: Any = None
     ) -> tuple[Table, float]:
         """Synthetic rows of those columns, and how many real ones each stands for."""
         sample = joined((model or self.interim).sample(_REFERENCE_ROWS, rng))

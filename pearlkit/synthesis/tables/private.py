@@ -1,7 +1,7 @@
 """A private table, as a stream for the curator."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -90,7 +90,7 @@ class PrivateTable:
         return parse_column(cells, column)
 
     def analysed(
-        self, curator: pearl.Curator, names: Sequence[str], schemas: Sequence[Schema]
+        self, curator: pearl.Curator, names: Collection[str], schemas: Sequence[Schema]
     ) -> pearl.Curator:
         """Those columns, as a list of one table."""
         columns = [schemas[0][name] for name in names]

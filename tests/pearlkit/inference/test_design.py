@@ -61,10 +61,11 @@ def test_terms_have_the_names_and_values_that_statsmodels_gives(text, family, mo
     assert (abs(ours - theirs.params) / theirs.bse).max() < 0.1
 
 
-def test_a_constant_hazard_in_each_span_gives_coxs_coefficients():
+@pytest.mark.parametrize("time", ["days", "days + 20000", "days - 1"])
+def test_a_constant_hazard_in_each_span_gives_coxs_coefficients(time):
     known = FRAME.dropna()
     theirs = smf.phreg("days ~ age + ward", known, status=known.died).fit()
-    ours = fitted("Surv(days, died) ~ age + ward")[1][theirs.model.exog_names]
+    ours = fitted(f"Surv({time}, died) ~ age + ward")[1][theirs.model.exog_names]
     assert (abs(ours - theirs.params) / theirs.bse).max() < 0.5
 
 
@@ -106,6 +107,17 @@ def test_any_name_can_be_written_and_a_formula_survives_being_stored(text, colum
     formula = parse(text, [*columns, "z"])
     assert formula.columns == columns
     assert parse(formula.text).is_like(formula)
+
+
+def test_braces_stay_one_factor():
+    assert parse(parse("y ~ a + {a**2} + {a*b}").text).is_like(parse("y ~ a + I(a**2) + I(a*b)"))
+
+
+def test_true_and_false_are_one_and_zero():
+    table = TABLE.replaced(Values.of(Categorical("died", ("True", "false")), 1 - FRAME.died))
+    for text in ("died ~ age", "I(died == 1) ~ age", "age ~ I(2 * died)"):
+        rows = (Design.of(parse(text), own).rows(own) for own in (table, TABLE))
+        assert all(map(np.array_equal, *rows))
 
 
 def test_the_order_of_terms_does_not_matter():
@@ -151,5 +163,6 @@ def test_a_mistake_is_named_before_any_row_is_read(text, cause):
 def test_an_undeclared_column_may_be_anything_but_its_formula_must_make_sense():
     columns = [Undeclared(name) for name in "yab"]
     check(parse("I(y == 'yes') ~ C(a, Treatment('x')) + bs(b, df=4) + log(b)"), columns)
+    check(parse("Surv(a, y == 2) ~ bs(log(b), df=4) + I((b - 1) ** 4)"), columns)
     with pytest.raises(UserError, match="not understood"):
         check(parse("y ~ a + cos(b)"), columns)

@@ -133,6 +133,16 @@ def test_an_analysis_that_the_learned_columns_cannot_serve_is_left_out(real):
 
 
 @pytest.mark.slow
+def test_a_term_on_which_no_row_bears_is_unsupported(real):
+    table = real[["male", "weight"]].assign(pregnant=real.smoker * (1 - real.male))
+    never = {"rules": [{"never": {"male": [1], "pregnant": [1]}}]}
+    schema = never | {"columns": {name: {"values": [0, 1]} for name in ("male", "pregnant")}}
+    formula = "weight ~ male * pregnant"
+    release = pearlkit.Synthesizer(1, schema=schema, per_row=True, analyses=formula).fit(table)
+    assert [term.supported for term in release.infer(formula).terms] == [True, True, True, False]
+
+
+@pytest.mark.slow
 def test_replicates_give_an_interval_for_any_statistic(real, public, cli, tmp_path):
     def statistic(table):
         return table.groupby("male").weight.mean()
