@@ -31,6 +31,8 @@ BEFORE_THE_WALL = {
     "pearl.privacy.curator",
     "pearlkit.io.data",
     "pearlkit.io.sources",
+    "pearlkit.synthesis.classes",
+    "pearlkit.synthesis.embeddings.private",
     "pearlkit.synthesis.holdout",
     "pearlkit.synthesis.images.private",
     "pearlkit.synthesis.linked.private",

@@ -1,7 +1,7 @@
 """What is read from one image. All of it is differentiable, so a generator can be fitted to it."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -24,6 +24,15 @@ class Features(NamedTuple):
         return [self.spectrum, self.edges]
 
 
+class Map(Protocol):
+    """From a record to its features. An embedding's spectrum is just its coordinates."""
+
+    def __call__(self, x: jax.Array) -> Features: ...
+
+    def denoise(self, means: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+        """Likelier (n, size) spectra, from ones that each have their own scale of noise."""
+
+
 @dataclasses.dataclass(frozen=True)
 class FeatureMap:
     """From a record's image to its features."""
@@ -35,6 +44,9 @@ class FeatureMap:
         image = jnp.moveaxis(x, -1, 0)
         image = exposed(image) if self.expose else image
         return Features(Spectrum(self.shape).of(image), edges(image), brightness(x))
+
+    def denoise(self, means: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+        return Spectrum(self.shape).denoise(means, sigmas)
 
 
 def brightness(image: jax.Array) -> jax.Array:

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pearl.images.features import FeatureMap, clip
+from pearl.images.features import Map, clip
 from pearl.queries import Outer, Query, Record, label_of
 
 COUNT = 0.25  # In a cluster's sum, the length of the entry that counts, over the residual's radius.
@@ -35,7 +35,7 @@ class Axes(NamedTuple):
     decoder: np.ndarray  # (axes, spectrum)
     spreads: np.ndarray  # (axes,) standard deviations, falling. Their squares add up to 1.
 
-    def code(self, feature_map: FeatureMap, record: Record) -> jax.Array:
+    def code(self, feature_map: Map, record: Record) -> jax.Array:
         offset = feature_map(record.x).spectrum - jnp.asarray(self.class_means)[record.label]
         return offset @ self.encoder
 
@@ -54,7 +54,7 @@ class Finish(NamedTuple):
     class_edges: np.ndarray  # (classes, edges)
     radius: np.ndarray  # The usual distance from them.
 
-    def of(self, feature_map: FeatureMap, record: Record) -> jax.Array:
+    def of(self, feature_map: Map, record: Record) -> jax.Array:
         """About 0.7 long."""
         features = feature_map(record.x)
         offset = features.edges - jnp.asarray(self.class_edges)[record.label]
@@ -62,7 +62,7 @@ class Finish(NamedTuple):
         return jnp.append(0.7 * offset / self.radius, jnp.array([level, 2 * level**2]))
 
 
-def means_query(feature_map: FeatureMap, centre: Centre, num_classes: int) -> Query:
+def means_query(feature_map: Map, centre: Centre, num_classes: int) -> Query:
     """Each class's mean spectrum and edges."""
 
     def vector(record: Record) -> jax.Array:
@@ -80,7 +80,7 @@ def means_query(feature_map: FeatureMap, centre: Centre, num_classes: int) -> Qu
 
 def clusters_query(
     name: str,
-    feature_map: FeatureMap,
+    feature_map: Map,
     axes: Axes,
     clusters: Clusters,
     count: int,

@@ -19,6 +19,12 @@ class Shares:
     kmeans: float = 0.17
     clusters: float = 0.42
 
+    def of(self, budget: float) -> "Shares":
+        """In the same ratios, and adding up to that share."""
+        own = dataclasses.astuple(self)
+        unit = budget / sum(own)
+        return Shares(*(unit * share for share in own))
+
 
 class ImageMeasurements(NamedTuple):
     """The frame, and the measurements in it that a generator is fitted to."""

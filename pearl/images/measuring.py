@@ -4,7 +4,6 @@ The only way to an image is `ask`, which is a curator's `measure`. All else is c
 answers and from the noised class counts, so all of it is safe to publish.
 """
 
-import dataclasses
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,8 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from pearl.images import clusters as kmeans
-from pearl.images.features import FeatureMap, clip
-from pearl.images.frame import Axes, Centre, Finish, clusters_query, means_query
+from pearl.images.features import FeatureMap, Map, clip
+from pearl.images.frame import Axes, Centre, Clusters, Finish, clusters_query, means_query
 from pearl.images.measurements import ImageMeasurements, Shares
 from pearl.images.spectrum import Spectrum
 from pearl.queries import Measurement, Outer, Query, Record
@@ -46,11 +45,14 @@ def choose_sizes(shape: tuple[int, int, int], counts: np.ndarray, sigma: float, 
     signal = min(counts.sum() / sigma / 16_000, 10)  # 1 for 60,000 images at ε = 1.
     waves = int(np.clip(300 * signal**0.25, 1, Spectrum(shape).size))
     axes = int(np.clip(80 * signal**0.35, 1, waves))
-    images_each = max(70 * sigma**0.8, counts.sum() / most, 50)
-    # Every class's answer is as wide as the largest's, so that one must not be too far ahead.
-    clusters = np.rint(counts / images_each).clip(1, max(8 * most // len(counts), 1)).astype(int)
     few = int(np.clip(24 * signal**0.2, 1, axes))
-    return Sizes(waves, axes, few, clusters)
+    return Sizes(waves, axes, few, cluster_counts(counts, sigma, most))
+
+
+def cluster_counts(counts: np.ndarray, sigma: float, most: int) -> np.ndarray:
+    each = max(70 * sigma**0.8, counts.sum() / most, 50)
+    # Every class's answer is as wide as the largest's, so that one must not be too far ahead.
+    return np.rint(counts / each).clip(1, max(8 * most // len(counts), 1)).astype(int)
 
 
 def measure_images(
@@ -63,13 +65,33 @@ def measure_images(
     budget: float,
 ) -> ImageMeasurements:
     """Spend the share `budget` on images whose classes have the noised, positive `counts`."""
-    unit = budget / sum(dataclasses.astuple(shares))
-    shares = Shares(*(unit * share for share in dataclasses.astuple(shares)))
+    shares = shares.of(budget)
     centre = _centre(ask, feature_map, counts.sum(), shares)
-    query = means_query(feature_map, centre, len(counts))
-    means = ask(query, shares.spectrum + shares.edges)
-    offsets = _class_offsets(feature_map, centre, means, counts)
-    axes = _axes(ask, feature_map, centre, offsets, counts, sizes, shares)
+    means = measure_means(ask, feature_map, centre, counts, shares)
+    offsets = class_offsets(feature_map, centre, means, counts)
+    waves = np.argsort(Spectrum(feature_map.shape).frequencies, kind="stable")[: sizes.waves]
+    axes = measure_axes(ask, feature_map, centre, offsets, counts, waves, sizes.axes, shares.axes)
+    finish = _finish(centre, means, counts) if shares.edges else None
+    clusters, embedding = measure_clusters(rng, ask, feature_map, axes, sizes, shares, finish)
+    return ImageMeasurements(centre, axes, clusters, finish, means, embedding, feature_map.expose)
+
+
+def measure_means(
+    ask: Ask, feature_map: Map, centre: Centre, counts: np.ndarray, shares: Shares
+) -> Measurement:
+    return ask(means_query(feature_map, centre, len(counts)), shares.spectrum + shares.edges)
+
+
+def measure_clusters(
+    rng: np.random.Generator,
+    ask: Ask,
+    feature_map: Map,
+    axes: Axes,
+    sizes: Sizes,
+    shares: Shares,
+    finish: Finish | None,
+) -> tuple[Clusters, Measurement]:
+    """A few rounds of k-means, and then the cluster embedding."""
     clusters = kmeans.first_guess(rng, axes.spreads[: sizes.few], sizes.clusters)
     for i in range(1, _ROUNDS + 1):
         query = clusters_query(f"k-means {i}", feature_map, axes, clusters, sizes.few)
@@ -77,10 +99,8 @@ def measure_images(
         clusters = kmeans.moved(clusters, codes)
         if i < _ROUNDS:
             clusters = kmeans.rebalanced(rng, clusters, found)
-    finish = _finish(centre, means, counts) if shares.edges else None
     query = clusters_query("cluster embedding", feature_map, axes, clusters, sizes.axes, finish)
-    embedding = ask(query, shares.clusters)
-    return ImageMeasurements(centre, axes, clusters, finish, means, embedding, feature_map.expose)
+    return clusters, ask(query, shares.clusters)
 
 
 def _centre(ask: Ask, feature_map: FeatureMap, rows: float, shares: Shares) -> Centre:
@@ -113,13 +133,13 @@ def _centre(ask: Ask, feature_map: FeatureMap, rows: float, shares: Shares) -> C
     return Centre(means, (radii * [1.2, 1.4]).astype(np.float32), parts / parts.sum())
 
 
-def _class_offsets(
-    feature_map: FeatureMap, centre: Centre, means: Measurement, counts: np.ndarray
+def class_offsets(
+    feature_map: Map, centre: Centre, means: Measurement, counts: np.ndarray
 ) -> np.ndarray:
     """Each class's mean spectrum, less the centre's."""
-    spectrum = Spectrum(feature_map.shape)
     units = centre.radii[0] / math.sqrt(centre.shares[0]) / counts
-    return spectrum.denoise(means.total[:, : spectrum.size] * units[:, None], means.sigma * units)
+    size = len(centre.means[0])
+    return feature_map.denoise(means.total[:, :size] * units[:, None], means.sigma * units)
 
 
 def _finish(centre: Centre, means: Measurement, counts: np.ndarray) -> Finish:
@@ -131,34 +151,37 @@ def _finish(centre: Centre, means: Measurement, counts: np.ndarray) -> Finish:
     return Finish((centre.means[1] + offsets).astype(np.float32), 0.6 * centre.radii[1])
 
 
-def _axes(
+def measure_axes(
     ask: Ask,
-    feature_map: FeatureMap,
+    feature_map: Map,
     centre: Centre,
     offsets: np.ndarray,
     counts: np.ndarray,
-    sizes: Sizes,
-    shares: Shares,
+    waves: np.ndarray,
+    count: int,
+    share: float,
 ) -> Axes:
-    """Principal components of the covariance within classes, by "Analyze Gauss" (Dwork 2014)."""
-    waves = np.argsort(Spectrum(feature_map.shape).frequencies, kind="stable")[: sizes.waves]
+    """Principal components of the covariance within classes, by "Analyze Gauss" (Dwork 2014).
+
+    They are sought among `waves`: indices into the spectrum, or orthonormal columns.
+    """
     class_means = (centre.means[0] + offsets).astype(np.float32)
     between = np.average(np.square(offsets).sum(1), weights=counts) / centre.radii[0] ** 2
     radius = centre.radii[0] * math.sqrt(max(0.65 - between, 0.1))
 
     def vector(record: Record) -> Outer:
         offset = feature_map(record.x).spectrum - jnp.asarray(class_means)[record.label]
-        offset = clip(offset[waves], radius)
+        offset = clip(offset[waves] if waves.ndim == 1 else offset @ waves, radius)
         return Outer(offset, offset)
 
-    answer = ask(Query("axes", vector, 1.0), shares.axes)
-    sums = answer.total.reshape(len(waves), -1)
-    variances, directions = (v[..., ::-1][..., : sizes.axes] for v in np.linalg.eigh(sums + sums.T))
+    answer = ask(Query("axes", vector, 1.0), share)
+    sums = answer.total.reshape(waves.shape[-1], -1)
+    variances, directions = (v[..., ::-1][..., :count] for v in np.linalg.eigh(sums + sums.T))
     # A sign that no LAPACK can flip, so that a resumed run reads its journal as it was written.
-    directions *= np.sign(directions[abs(directions).argmax(0), np.arange(sizes.axes)])
+    directions *= np.sign(directions[abs(directions).argmax(0), np.arange(count)])
     spreads = radius * np.sqrt(np.maximum(variances / 2, answer.sigma) / counts.sum())
     scales = 1 / np.sqrt(spreads * spreads.sum())  # Halfway to white, and a total variance of 1.
-    basis = np.zeros((class_means.shape[1], sizes.axes))
-    basis[waves] = directions
+    columns = np.arange(class_means.shape[1])[:, None] == waves if waves.ndim == 1 else waves
+    basis = columns @ directions
     arrays = basis * scales, (basis / scales).T, spreads * scales
     return Axes(class_means, *(array.astype(np.float32) for array in arrays))

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from pearlkit.api.data import open_data, path_of
+from pearlkit.api.inputs import as_embeddings
 from pearlkit.api.linked_tables import check_keys, links_of, matching, named_tables, parents_first
 from pearlkit.api.report import Report
 from pearlkit.errors import UserError, listed, naming, suggest
 from pearlkit.evaluation.analyses import Analysis, with_analyses
+from pearlkit.evaluation.embeddings import evaluate_embeddings
 from pearlkit.evaluation.images import evaluate_images
 from pearlkit.evaluation.linked import Task, evaluate_linked, with_own_histories
 from pearlkit.evaluation.linking import Loaded
@@ -138,8 +140,8 @@ def evaluate(
 
     Args:
         real: What it was made from: a pandas, Polars or Arrow table, an (n, d) array, an array of
-            images, a pair (images, labels), or the path of anything that the command reads. Linked
-            tables are a dict of tables by their names, of which the first has a row for each
+            images, a pair (images, labels) or (embeddings, labels), or the path of anything that
+            the command reads. Linked tables are a dict of tables by their names, of which the first has a row for each
             person, or a folder with a file for each.
         synthetic: The synthetic table, tables or images, in any of those forms.
         holdout: Real records that the generator has not seen. By default, a third of the real
@@ -169,11 +171,23 @@ def evaluate(
     reading = people, conventions, Layout(**(layout or {}))
     asked = _Request(target, order, spec, schema_file, *reading, formulas, _inferred(synthetic))
     with reporting(verbose) as notes:
+        if (vectors := _embeddings([real, synthetic, holdout], asked)) is not None:
+            return EvaluationReport(**vars(evaluate_embeddings(*vectors, rng)), notes=notes)
         if len(tables := named_tables(real) or {}) > 1:
             linked = _linked(tables, synthetic, holdout, path_of(real) is not None, asked, rng)
             return LinkedReport(**vars(linked), notes=notes)
         found = _lone(_only_table(real), _only_table(synthetic), _only_table(holdout), asked, rng)
     return EvaluationReport(**vars(found), notes=notes)
+
+
+def _embeddings(given: list[Any], asked: _Request) -> Any:
+    """All of them, if they are embeddings. To name a column is to take them as a table."""
+    if asked.spec or asked.formulas or {*asked.names} - {"labels"}:
+        return None
+    real, made, fresh = (as_embeddings(each) for each in given)
+    if real is None or made is None or (fresh is None) != (given[2] is None):
+        return None
+    return real, made, fresh
 
 
 def _inferred(synthetic: Any) -> list[Document]:

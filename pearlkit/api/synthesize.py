@@ -10,6 +10,7 @@ from typing import Any
 
 from pearl.privacy.curator import BudgetError, JournalError
 from pearlkit.errors import UserError
+from pearlkit.io.embeddings import EmbeddingSet
 from pearlkit.io.sources import is_image_source, open_images
 from pearlkit.io.tables.header import Layout
 from pearlkit.io.tables.reading import open_table
@@ -118,7 +119,9 @@ def _evaluate(folder: Path, path: Path, opened: Opened, options: Options) -> Non
 
     name, (real, held_out) = str(path), opened.parts
     made: Any
-    if isinstance(real, dict):
+    if isinstance(real, EmbeddingSet):
+        made = path
+    elif isinstance(real, dict):
         made = {own: open_table(path / f"{own}.csv", layout=_OUR_LAYOUT) for own in real}
     else:
         made = open_images(name) if is_image_source(name) else open_table(path, layout=_OUR_LAYOUT)

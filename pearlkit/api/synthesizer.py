@@ -11,7 +11,7 @@ import numpy as np
 
 import pearl
 from pearlkit.api.inference import InferenceReport
-from pearlkit.api.inputs import as_source
+from pearlkit.api.inputs import as_embeddings, as_source
 from pearlkit.defaults import DEFAULT_DELTA, REPLICATES
 from pearlkit.errors import UserError
 from pearlkit.io.tables.header import Layout
@@ -28,7 +28,7 @@ from pearlkit.synthesis.budget import Budget
 from pearlkit.synthesis.linked.measured import MeasuredLinked
 from pearlkit.synthesis.linked.structure import checked_names
 from pearlkit.synthesis.model import Clause
-from pearlkit.synthesis.opening import Options, open_private
+from pearlkit.synthesis.opening import Options, Source, open_private
 from pearlkit.synthesis.public_files import Release
 from pearlkit.synthesis.release import releasing
 from pearlkit.synthesis.replicating import replicate_tables
@@ -39,7 +39,7 @@ from pearlkit.terminal import reporting
 
 
 class Synthesizer:
-    """Differentially private synthetic rows for a table, or images for a set of images.
+    """Differentially private synthetic rows for a table, or synthetic images or embeddings.
 
     `fit` spends the budget, and each further `fit` spends it again. All else is free. After `fit`
     the object holds no private record, and what `save` writes may be published.
@@ -64,7 +64,7 @@ class Synthesizer:
         layout: For a table file that is ambiguous, any of `header_row`, `separator`, `sheet`,
             `totals` and `quotes`, which mean what the command's flags do. `sheet` also names the
             table of an SQLite database.
-        classes: The images' labels, if they are public knowledge. Other images are left out.
+        classes: The labels of images or embeddings, if they are public. Others are left out.
         size: Crop and resize the images to this many pixels a side.
         channels: Read the images as grey (1) or as colour (3).
         ledger: A file from `pearlkit ledger init`, in which each `fit` is booked first.
@@ -124,18 +124,15 @@ class Synthesizer:
             frame: A pandas, Polars or Arrow table, an (n, d) or structured array, an array of
                 images, or the path of anything that the command reads. An index is ignored.
                 Linked tables are a dict of tables by their names, with the people's first.
-            labels: For an array of images, the class of each.
+                Embeddings are an (n, d) array with `labels`, or a dict `{"embeddings": array}`.
+            labels: For an array of images or embeddings, the class of each.
         """
         budget, unit = self._budget, self._options.people.unit
         charge = ledger.Charge(
             secrets.token_hex(16), "(Python)", budget.epsilon, budget.delta, unit
         )
         with reporting(self.verbose) as self.notes, tempfile.TemporaryDirectory() as work:
-            source = (
-                _linked(frame)
-                if labels is None and _are_tables(frame)
-                else as_source(frame, labels)
-            )
+            source = _source(frame, labels)
             method = open_private(source, _for_source(self._options, source)).method
             spending = pearl.MemoryJournal(), Path(work), self._ledger, charge
             with releasing(method, budget, *spending) as release:
@@ -150,7 +147,7 @@ class Synthesizer:
         label: Any = None,
         where: Mapping[Any, Any] | None = None,
     ) -> Any:
-        """Synthetic records: the kind of table that was fitted, or `images` and `labels`.
+        """The kind of table that was fitted, or `images` or `embeddings`, and `labels`.
 
         A table has the labels and the types that went in, and a path gives a pandas DataFrame. A
         categorical has only the levels that were released or declared.
@@ -263,6 +260,12 @@ class Synthesizer:
         if self._release is None:
             raise UserError("This Synthesizer has no generator yet. Call `fit` or `load` first.")
         return self._release
+
+
+def _source(data: Any, labels: Any) -> Source:
+    if (embeddings := as_embeddings(data if labels is None else (data, labels))) is not None:
+        return embeddings
+    return _linked(data) if labels is None and _are_tables(data) else as_source(data, labels)
 
 
 def _are_tables(data: Any) -> bool:

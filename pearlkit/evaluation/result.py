@@ -108,6 +108,10 @@ class ImageExhibits(NamedTuple):
     closest: tuple[np.ndarray, np.ndarray]  # Synthetic images, and the real ones nearest to them.
 
 
+class EmbeddingExhibits(NamedTuple):
+    points: dict[str, np.ndarray]  # On the real ones' first principal axes, with the real ones.
+
+
 class Distribution(NamedTuple):
     """Over bins or, for transitions, over pairs of them."""
 
@@ -181,7 +185,7 @@ class Evaluation:
     relations_kept: float | None
     tests: dict[str, Comparison]  # Of the real records against each judged data set.
     table: TableFigures | None
-    exhibits: TableExhibits | ImageExhibits  # What its pictures show.
+    exhibits: TableExhibits | ImageExhibits | EmbeddingExhibits  # What its pictures show.
     histories: Histories | None = dataclasses.field(default=None, kw_only=True)
     facts: Facts | None = dataclasses.field(default=None, kw_only=True)
     classifier: Classifier | None = dataclasses.field(default=None, kw_only=True)

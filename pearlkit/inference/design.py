@@ -62,6 +62,9 @@ class Design:
     @classmethod
     def of(cls, formula: Formula, table: Table) -> Self:
         """With constants from that table, which must not be private if they are published."""
+        # A level that only incomplete rows have would get a term on which nothing bears.
+        is_complete = observed(Factors(formula, table, {}, learns=True)).complete
+        table = table.take(is_complete) if is_complete.sum() >= _FEWEST_ROWS else table
         factors = Factors(formula, table, {}, learns=True)
         family, own = _family(factors), observed(factors)
         if (rows := own.complete).sum() < _FEWEST_ROWS or not np.ptp(own.y[rows]):

@@ -11,6 +11,7 @@ from pearlkit.evaluation.result import (
     REAL,
     SHUFFLED,
     SYNTHETIC,
+    EmbeddingExhibits,
     Evaluation,
     Figures,
     ImageExhibits,
@@ -34,6 +35,7 @@ BASELINES = (
     "had. Real columns that were shuffled independently show what is worthless. A distance is "
     "the share of records that would have to move."
 )
+_AXES = "On the real embeddings' first two principal axes"
 _EVERY_PAIR = "The distance of every pair"
 
 
@@ -69,6 +71,8 @@ def finding_blocks(found: Evaluation) -> list[Block]:
 def exhibit_blocks(found: Evaluation) -> list[Block]:
     exhibits = found.exhibits
     blocks = _image_blocks(exhibits) if isinstance(exhibits, ImageExhibits) else []
+    if isinstance(exhibits, EmbeddingExhibits):
+        blocks.append(Picture.drawn("axes.png", _AXES, _draw_points, exhibits.points))
     if found.table and isinstance(exhibits, TableExhibits):
         if len(exhibits.names) > 1:
             blocks += [*_subgroup_blocks(found.table.worst_subgroups), *_pair_blocks(exhibits)]
@@ -189,6 +193,14 @@ def _column_blocks(exhibits: TableExhibits, distances: dict[str, Figures]) -> li
         pictures.append(Picture.drawn(file, description, draw_bars, names[j], bins[j], bars))
     text = "From the worst down. Shuffling leaves a column's shares as they are."
     return [Heading("Each column"), text, Pictures(pictures)]
+
+
+def _draw_points(file: BinaryIO, points: dict[str, np.ndarray]) -> None:
+    with figure(file, 7.6, 2.4, _AXES) as canvas:
+        panels = canvas.subplots(1, len(points), sharex=True, sharey=True)
+        for axes, (name, own) in zip(panels, points.items(), strict=True):
+            axes.scatter(own[:, 0], own[:, -1], s=2, alpha=0.4, linewidths=0)
+            axes.set(title=TITLES[name], xticks=[], yticks=[])
 
 
 def _image_blocks(exhibits: ImageExhibits) -> list[Block]:

@@ -12,6 +12,7 @@ from pearlkit.evaluation.result import (
     Evaluation,
     Facts,
     Figures,
+    ImageExhibits,
     TableExhibits,
 )
 from pearlkit.reports.figures import shortened
@@ -32,7 +33,7 @@ def findings(found: Evaluation) -> list[str]:
     if found.table and isinstance(found.exhibits, TableExhibits):
         lines += _worst_column(found.exhibits, found.table.columns)
     if (kept := found.relations_kept) is not None:
-        between = "columns" if found.table else "pixels"
+        between = "pixels" if isinstance(found.exhibits, ImageExhibits) else "columns"
         lines.append(f"It keeps {min(max(kept, 0), 1):.0%} of the relations between {between}.")
     if auc := found.auc:
         lines.append(

@@ -20,7 +20,7 @@ _PURPOSES = {  # The first pattern that fits a query's name counts.
     r"column .*|lists of keys|other keys": "Learning the columns' types and values",
     r"choice \d+": "Choosing which relations to measure",
     r"marginal .*": "Measuring relations between columns",
-    r".*": "Measuring what the images look like",
+    r".*": "Measuring what the records look like",
 }
 _MERGED, _CLIPPED = "suppressed_share", "clipped_share"
 _LOST = (
@@ -55,13 +55,19 @@ def statement_page(privacy: Document) -> Page:
 def _contents(privacy: Document) -> list[Block]:
     made = f"made by pearlkit {privacy.get('pearlkit', '')}".strip()
     if not (tables := privacy.get("contents")):
-        return [f"Synthetic records, {made}, with their generator and its noised measurements."]
+        return [
+            f"Synthetic {_records(privacy)}, {made}, with their generator and its measurements."
+        ]
     noun = "A synthetic table" if len(tables) == 1 else "Synthetic tables"
     points = [f"The table {name!r} has {listed(own, 200)}." for name, own in tables.items()]
     points += [f"The analysis {formula} was measured." for formula in privacy["analyses"]]
     if hidden := privacy.get("hidden"):
         points.append(f"The target was made to say little of {listed(hidden)}.")
     return [f"{noun}, {made}, with the generator and its noised measurements.", Points(points)]
+
+
+def _records(privacy: Document) -> str:
+    return privacy.get("records", "records")
 
 
 def _who(privacy: Document) -> str:
@@ -75,7 +81,7 @@ def _who(privacy: Document) -> str:
         ]
         return " ".join(filter(None, sentences))
     if "declared" not in privacy:
-        return "Each record, such as one image. A person who has several is protected less."
+        return f"Each of the {_records(privacy)}. A person who has several is protected less."
     return (
         "Each row. No column was named as identifying people, so a person who has several rows is "
         "protected less."

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, Protocol, TypeVar
@@ -10,8 +11,10 @@ import jax
 import numpy as np
 
 import pearl
+from pearl.embeddings.mixture import MixtureGenerator
 from pearl.generators import Variables
 from pearl.images.templates import TemplateGenerator
+from pearl.privacy.journal import Entry
 from pearlkit.errors import UserError
 from pearlkit.store import formats
 from pearlkit.store.files import new_file
@@ -23,7 +26,7 @@ from pearlkit.training import Log, train
 
 _VALUES_AT_ONCE = 2**20
 
-Generator = pearl.ConditionalGenerator | TemplateGenerator
+Generator = pearl.ConditionalGenerator | TemplateGenerator | MixtureGenerator
 
 
 class Domain(Protocol):
@@ -109,6 +112,22 @@ class ConditionalModel(Generic[D]):
         document = {"domain": self.domain.to_json(), "class_shares": self.generator.class_shares}
         arrays = formats.flatten(self.variables)
         formats.write_arrays(path, "generator", document | self.form, arrays)
+
+
+def labels_of(classes: Sequence[str], indices: np.ndarray) -> np.ndarray | None:
+    """Class indices as labels: integers if every class is one, and else text."""
+    if not classes:
+        return None
+    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in classes)
+    return np.array(classes).astype(np.int64 if whole else str)[indices]
+
+
+def public_of_labels(noun: str, classes: Sequence[str], entries: Sequence[Entry]) -> list[str]:
+    is_declared = classes and not any(entry.kind == "keys" for entry in entries)
+    return [
+        f"Whether the {noun} have labels.",
+        *["The declared set of labels."] * bool(is_declared),
+    ]
 
 
 def _refuse(where: Conditions) -> None:

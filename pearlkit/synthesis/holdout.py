@@ -2,16 +2,19 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from pearlkit.io.embeddings import EmbeddingSet
 from pearlkit.io.images.image_set import ImageSet
 from pearlkit.io.tables.batches import Batch
 from pearlkit.io.tables.raw import RawTable
 from pearlkit.table.cells import Cells
 from pearlkit.table.people import person_keys
+
+Records = TypeVar("Records", ImageSet, EmbeddingSet)
 
 
 class Holdout(NamedTuple):
@@ -34,6 +37,6 @@ class Holdout(NamedTuple):
 
         return dataclasses.replace(table, batches=batches)
 
-    def of_images(self, images: ImageSet, held: bool) -> ImageSet:
-        coins = np.random.default_rng(int(self.secret, 16)).random(len(images))
-        return images.take(np.flatnonzero((coins < self.fraction) == held))
+    def of_records(self, records: Records, held: bool) -> Records:
+        coins = np.random.default_rng(int(self.secret, 16)).random(len(records))
+        return records.take(np.flatnonzero((coins < self.fraction) == held))

@@ -7,9 +7,12 @@ from typing import Any, NamedTuple, cast
 
 from pearlkit.datasets.shapes import LOOKALIKE
 from pearlkit.errors import UserError, naming
+from pearlkit.io.data import holds_embeddings
+from pearlkit.io.embeddings import EmbeddingSet
 from pearlkit.io.images.channels import with_channels
 from pearlkit.io.images.folder import require_plain_split
 from pearlkit.io.images.image_set import ImageSet
+from pearlkit.io.images.npz import open_embeddings
 from pearlkit.io.images.resizing import resized
 from pearlkit.io.sources import is_image_source, open_images
 from pearlkit.io.tables.header import Layout
@@ -19,6 +22,8 @@ from pearlkit.store.files import fingerprint
 from pearlkit.store.formats import Document
 from pearlkit.synthesis import recipes
 from pearlkit.synthesis.analysing import AnalysedMethod, checked_analyses
+from pearlkit.synthesis.embeddings.method import EmbeddingMethod
+from pearlkit.synthesis.embeddings.private import private_embeddings
 from pearlkit.synthesis.holdout import Holdout
 from pearlkit.synthesis.images.method import ImageMethod
 from pearlkit.synthesis.images.private import check_size, private_images
@@ -36,7 +41,7 @@ from pearlkit.table.people import People
 from pearlkit.table.schema import declared_names
 
 # A path or a name, or data that is already open; or several tables, by their names.
-Source = str | RawTable | ImageSet | Mapping[str, str | RawTable]
+Source = str | RawTable | ImageSet | EmbeddingSet | Mapping[str, str | RawTable]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,12 +82,29 @@ def open_private(source: Source, options: Options, holdout: Holdout | None = Non
     match source:
         case ImageSet():
             return _images(source, options, holdout)
+        case EmbeddingSet():
+            return _embeddings(source, options, holdout)
+        case str() if source.lower().endswith(".npz") and holds_embeddings(source):
+            return _embeddings(open_embeddings(Path(source)), options, holdout)
         case str() if is_image_source(source):
             return _images(source, options, holdout)
         case Mapping():
             return _tables(source, options, holdout)
         case _:
             return _tables({LONE: source}, options, holdout)
+
+
+def _embeddings(source: EmbeddingSet, options: Options, holdout: Holdout | None) -> Opened:
+    if options != Options(people=People(per_row=options.people.per_row), labels=options.labels):
+        raise UserError(
+            f"{source.name} is read as embeddings, each of another person. Of the flags that "
+            "describe data, they take only --labels."
+        )
+    parts = [holdout.of_records(source, held) for held in (False, True)] if holdout else []
+    data = private_embeddings(parts[0] if parts else source, options.labels)
+    return Opened(
+        EmbeddingMethod(data, recipes.EMBEDDINGS), Size.of_embeddings(source.width), parts
+    )
 
 
 def _images(source: str | ImageSet, options: Options, holdout: Holdout | None) -> Opened:
@@ -102,7 +124,7 @@ def _images(source: str | ImageSet, options: Options, holdout: Holdout | None) -
         images = resized(source, options.size) if options.size else source
     if options.channels:
         images = with_channels(images, options.channels)
-    parts = [holdout.of_images(images, held) for held in (False, True)] if holdout else []
+    parts = [holdout.of_records(images, held) for held in (False, True)] if holdout else []
     data = private_images(name, parts[0] if parts else images, options.labels)
     origin = ", from a look-alike of 3D Shapes" if source == LOOKALIKE else ""
     method = ImageMethod(data, recipes.IMAGES, origin)

@@ -14,6 +14,8 @@ from pearlkit.store import formats
 from pearlkit.store.formats import Document
 from pearlkit.synthesis import recipes
 from pearlkit.synthesis.answers import Stored
+from pearlkit.synthesis.embeddings import model as embeddings
+from pearlkit.synthesis.embeddings.measured import MeasuredEmbeddings
 from pearlkit.synthesis.images import model as images
 from pearlkit.synthesis.images.measured import MeasuredImages
 from pearlkit.synthesis.linked import model as linked
@@ -85,6 +87,8 @@ def load_model(release: Path) -> Model:
                 return linked.load(path, document, arrays)
             case "templates":
                 return images.load(path, document, arrays)
+            case "embeddings":
+                return embeddings.load(path, document, arrays)
             case "pearl":
                 return published.load(path, document, arrays)
     raise UserError(f"{path} holds a generator of an unknown kind. Upgrade pearlkit.")
@@ -100,6 +104,8 @@ def _load_measurements(path: Path, privacy: Document) -> Publishable:
                 return MeasuredTable.restored(stored, recipes.TABLES, key, hidden)
             case "histories":
                 return MeasuredLinked.restored(stored, recipes.TABLES, key, hidden)
+            case "embeddings":
+                return MeasuredEmbeddings.restored(stored, recipes.EMBEDDINGS)
             case "templates":
                 return MeasuredImages.restored(stored, recipes.IMAGES, key)
     raise UserError(f"{path} holds measurements of an unknown kind. Upgrade pearlkit.")

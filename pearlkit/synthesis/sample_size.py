@@ -35,6 +35,10 @@ class Size(NamedTuple):
         most = min(MOST_IMAGES, MOST_PIXEL_BYTES // values)
         return cls("images of this size", ".npz", values, most, min(most, 2**32 // values), 500)
 
+    @classmethod
+    def of_embeddings(cls, width: int) -> "Size":
+        return cls.of_images((width, 4))._replace(noun="embeddings of this width")
+
     def check_limit(self, rows: int) -> None:
         if rows > self.most:
             limit = f"{self.most:,} {self.noun}"

@@ -22,7 +22,11 @@ def require_images(names: list[str], where: str) -> None:
             f"{where} has no array named 'images'; it has {names or 'none'}. Store the pixels as "
             f"'images' and any classes as 'labels'.{suggest('images', names)}"
         )
-    # A slip in the name would otherwise pass for a set without labels.
+    require_labels_named(names, where)
+
+
+def require_labels_named(names: list[str], where: str) -> None:
+    """A slip in the name would otherwise pass for a set without labels."""
     slips = [name for name in names if name.lower() in ("label", "labels", "y", "targets")]
     if slips and "labels" not in names:
         raise UserError(f"{where} has {slips[0]!r} but no 'labels'. Rename it to 'labels'.")
@@ -100,8 +104,8 @@ def to_uint8(pixels: np.ndarray, gain: int) -> np.ndarray:
     return pixels.astype(np.uint8, copy=False)
 
 
-def as_labels(stored: np.ndarray, size: int, where: str) -> np.ndarray:
-    """One integer or string for each of `size` images.
+def as_labels(stored: np.ndarray, size: int, where: str, noun: str = "image") -> np.ndarray:
+    """One integer or string for each of `size` records.
 
     >>> as_labels(np.array([[3.0], [1.0]]), 2, "digits.npz")
     array([3, 1])
@@ -109,12 +113,12 @@ def as_labels(stored: np.ndarray, size: int, where: str) -> np.ndarray:
     labels = stored[:, 0] if stored.shape[1:] == (1,) else stored
     if labels.ndim != 1:
         raise UserError(
-            f"The labels in {where} have shape {stored.shape}. Store one label for each image; "
+            f"The labels in {where} have shape {stored.shape}. Store one label for each {noun}; "
             "if they are one-hot, store labels.argmax(axis=1)."
         )
     if len(labels) != size:
         raise UserError(
-            f"{where} has {size} images but {len(labels)} labels. Store one label for each image."
+            f"{where} has {size} {noun}s but {len(labels)} labels. Store one label for each."
         )
     match labels.dtype.kind:
         case "i" | "u" | "U":

@@ -1,6 +1,7 @@
 """NumPy archives of `images` and, optionally, `labels` and attributes. Pickles are never used."""
 
 import contextlib
+import functools
 import struct
 import tokenize
 import zipfile
@@ -12,9 +13,10 @@ from typing import IO
 import numpy as np
 
 from pearlkit.errors import UserError
+from pearlkit.io.embeddings import EmbeddingSet
 from pearlkit.io.images.arrays import MEMORY_BYTES, StoredArray, mapper, open_stored
 from pearlkit.io.images.attributes import is_wanted, of_arrays
-from pearlkit.io.images.checks import as_labels, image_shape, require_images
+from pearlkit.io.images.checks import as_labels, image_shape, require_images, require_labels_named
 from pearlkit.io.images.image_set import Attributes, ImageSet
 from pearlkit.terminal import note
 
@@ -66,6 +68,16 @@ def read_members(path: Path) -> dict[str, np.ndarray]:
     """All the arrays of an archive."""
     with _reading(path), zipfile.ZipFile(path) as archive:
         return {name: _member(archive, name) for name in _names(archive)}
+
+
+def open_embeddings(path: Path) -> EmbeddingSet:
+    """An archive's `embeddings`, mapped if they are large, and its `labels`."""
+    with _reading(path), zipfile.ZipFile(path) as archive:
+        names = _names(archive)
+        require_labels_named(names, str(path))
+        labels = _member(archive, "labels") if "labels" in names else None
+        array = map_embeddings(path) or functools.cache(lambda: _member(archive, "embeddings"))
+        return EmbeddingSet.of(str(path), array, labels)
 
 
 def read_npy(path: Path) -> np.ndarray:

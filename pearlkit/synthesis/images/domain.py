@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
@@ -14,6 +13,7 @@ from pearl.privacy.journal import Entry
 from pearlkit.errors import UserError
 from pearlkit.io.images.writing import write_npz
 from pearlkit.store.formats import Document
+from pearlkit.synthesis.conditional import labels_of, public_of_labels
 from pearlkit.synthesis.sample_size import Size
 
 
@@ -40,15 +40,12 @@ class ImageDomain:
     def taken_as_public(self, entries: Sequence[Entry]) -> list[str]:
         counted = any(entry.name == "channels" for entry in entries)
         shape = "height and width" if counted else "height, width and channels"
-        public = [f"The images' {shape}.", "Whether the images have labels."]
-        if self.classes and not any(entry.kind == "keys" for entry in entries):
-            public.append("The declared set of labels.")
-        return public
+        return [f"The images' {shape}.", *public_of_labels("images", self.classes, entries)]
 
     def decode(self, batches: Iterable[pearl.Record]) -> Images:
         decoded = [(_pixels(x), labels) for x, labels in batches]
         images, labels = map(np.concatenate, zip(*decoded, strict=True))
-        return Images(images, self._named(labels))
+        return Images(images, labels_of(self.classes, labels))
 
     def write(
         self, file: BinaryIO, path: Path, labels: np.ndarray, batches: Iterable[pearl.Record]
@@ -56,14 +53,7 @@ class ImageDomain:
         if path.suffix.lower() != self.size.suffix:
             raise UserError(f"Cannot write images as {path.name!r}. End the name in .npz.")
         pixels = (_pixels(batch.x) for batch in batches)
-        write_npz(file, (len(labels), *self.shape), pixels, self._named(labels))
-
-    def _named(self, labels: np.ndarray) -> np.ndarray | None:
-        """Class indices as labels: integers if every class is one, and else text."""
-        if not self.classes:
-            return None
-        whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in self.classes)
-        return np.array(self.classes).astype(np.int64 if whole else str)[labels]
+        write_npz(file, (len(labels), *self.shape), pixels, labels_of(self.classes, labels))
 
     def to_json(self) -> Document:
         return {"kind": "images", "shape": self.shape, "classes": self.classes}

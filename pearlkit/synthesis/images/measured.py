@@ -10,7 +10,6 @@ import numpy as np
 import optax
 
 import pearl
-from pearl.images import frame
 from pearl.images.features import FeatureMap
 from pearl.images.measurements import ImageMeasurements
 from pearl.images.start import first_guess
@@ -22,6 +21,7 @@ from pearlkit.synthesis.conditional import fit_variables
 from pearlkit.synthesis.images.domain import ImageDomain
 from pearlkit.synthesis.images.model import ImageModel, form_of
 from pearlkit.synthesis.images.recipe import ImageRecipe
+from pearlkit.synthesis.images.stored import restored_answers
 from pearlkit.training import Log
 
 _BATCH_PIXELS = 2**19
@@ -38,7 +38,7 @@ class MeasuredImages:
     origin: str = ""
 
     def claims(self, entries: Sequence[Entry]) -> Document:
-        return {"taken_as_public": self.domain.taken_as_public(entries)}
+        return {"taken_as_public": self.domain.taken_as_public(entries), "records": "images"}
 
     def fit(self, folder: Path) -> tuple[ImageModel, Log]:
         recipe, generator = self.recipe, self._generator()
@@ -77,19 +77,7 @@ class MeasuredImages:
     def restored(cls, stored: Stored, recipe: ImageRecipe, key: jax.Array) -> Self:
         document, arrays = stored
         domain = ImageDomain.from_json(document["domain"])
-        feature_map = FeatureMap(domain.shape, bool(arrays["frame/expose"]))
-        parts = [arrays[f"frame/centre/means/{i}"] for i in range(2)]
-        centre = frame.Centre(parts, arrays["frame/centre/radii"], arrays["frame/centre/shares"])
-        axes = stored.fields(frame.Axes, "axes")
-        clusters = stored.fields(frame.Clusters, "clusters")
-        finish = stored.fields(frame.Finish, "finish")
-        means = stored.answer(frame.means_query(feature_map, centre, len(axes.class_means)))
-        query = frame.clusters_query(
-            "cluster embedding", feature_map, axes, clusters, len(axes.spreads), finish
-        )
-        answers = ImageMeasurements(
-            centre, axes, clusters, finish, means, stored.answer(query), feature_map.expose
-        )
+        answers = restored_answers(stored, FeatureMap(domain.shape, bool(arrays["frame/expose"])))
         return cls(domain, document["rows"], arrays["class_counts"], answers, recipe, key)
 
     def _generator(self) -> TemplateGenerator:

@@ -103,7 +103,7 @@ def test_a_table_that_does_not_fit_is_skipped_with_its_reason(tmp_path, capsys, 
 def test_no_attribute_becomes_the_label_that_a_release_publishes(tmp_path):
     (folder_of(tmp_path, "1.png") / "label.csv").write_text("file,label\n1.png,secret\n")
     assert known(tmp_path) == {"label/label": ["secret"]}
-    assert not PrivateImages(open_images(str(tmp_path))).labelled
+    assert PrivateImages(open_images(str(tmp_path))).labels.labels is None
 
 
 @pytest.mark.slow
