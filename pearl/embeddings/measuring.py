@@ -5,6 +5,8 @@ import math
 import jax.numpy as jnp
 import numpy as np
 
+from pearl.classifier import Classifier, is_affordable, measure_classifier
+from pearl.embeddings.mixture import standard_mixture, trial
 from pearl.embeddings.scale import Scale, measure_scale
 from pearl.images.features import clip
 from pearl.images.frame import Centre
@@ -20,18 +22,20 @@ from pearl.images.measuring import (
 )
 from pearl.queries import Outer, Query, Record
 
-SHARES = Shares(centre=0.07, radii=0, spectrum=0.3, edges=0, axes=0.45, kmeans=0.06, clusters=0.12)
+SHARES = Shares(centre=0.1, radii=0, spectrum=0.27, edges=0, axes=0.45, kmeans=0.06, clusters=0.12)
 _DENSE = 1024  # Noising a wider covariance whole would take minutes.
 _SKETCH, _ROUNDS = 64, 2
 _RADIUS = 1.25
+_CLASSIFIER = 0.55  # Its share, where there are labels and enough records.
 _AXES, _FEW, _MOST_CLUSTERS = 128, 12, 100
 
 
 def measure_embeddings(
     rng: np.random.Generator, ask: Ask, width: int, counts: np.ndarray, sigma: float, budget: float
-) -> tuple[Scale, ImageMeasurements]:
+) -> tuple[Scale, ImageMeasurements, Classifier | None]:
     """Spend the share `budget`, on classes with the noised `counts`. `sigma` is the whole's."""
-    shares = SHARES.of(budget)
+    parting = _CLASSIFIER * budget * is_affordable(width, counts, sigma)
+    shares = SHARES.of(budget - parting)
     scale = measure_scale(ask, width, counts.sum(), shares.centre)
     parts = [np.zeros(width, np.float32), np.zeros(0, np.float32)]
     centre = Centre(parts, np.float32([_RADIUS, 1]), np.array([1.0, 0.0]))  # type: ignore[arg-type]
@@ -48,7 +52,12 @@ def measure_embeddings(
     sizes = Sizes(waves.shape[-1], size, min(_FEW, size), clusters)
     axes = measure_axes(ask, scale, centre, offsets, counts, waves, size, share)
     found, embedding = measure_clusters(rng, ask, scale, axes, sizes, shares, None)
-    return scale, ImageMeasurements(centre, axes, found, None, means, embedding, False)
+    answers = ImageMeasurements(centre, axes, found, None, means, embedding, False)
+    if not parting:
+        return scale, answers, None
+    sample = trial(rng, standard_mixture(answers, counts), answers, counts)
+    known = sample, offsets.astype(np.float32), counts, parting
+    return scale, answers, measure_classifier(ask, lambda record: scale(record.x).spectrum, *known)
 
 
 def _subspace(

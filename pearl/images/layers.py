@@ -19,6 +19,7 @@ Settings = Mapping[str, jax.Array]
 SHARED, BY_CLASS, BY_TEMPLATE = SCOPES = range(3)
 
 _WAVES = 6  # Of a warp, along each side.
+_HAZE = 0.08
 
 
 class Latent(NamedTuple):
@@ -74,6 +75,11 @@ def contrast(latent: Latent, settings: Settings, image: jax.Array) -> jax.Array:
     return blend * (1 + top) * ramp * ramp * (3 - 2 * ramp) + (1 - blend) * jnp.maximum(image, 0)
 
 
+def ground(latent: Latent, settings: Settings, image: jax.Array) -> jax.Array:
+    """Make what is nearly black quite black. The queries hardly see a haze, so this is not fitted."""
+    return jnp.clip(2 * (image - _HAZE), 0, jnp.maximum(image, 0))
+
+
 def exposure(latent: Latent, settings: Settings, image: jax.Array) -> jax.Array:
     """Give back the brightness that the queries divide out."""
     spread, top = settings["exposure"]
@@ -87,6 +93,7 @@ LAYERS = {
     ),
     "sharpen": Layer(sharpen, {"sharpness": Setting()}),
     "contrast": Layer(contrast, {"curve": Setting((4,))}),
+    "ground": Layer(ground, {}),
     "exposure": Layer(
         exposure, {"brightness": Setting((), BY_TEMPLATE), "exposure": Setting((2,), BY_CLASS)}
     ),

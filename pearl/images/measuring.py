@@ -63,10 +63,14 @@ def measure_images(
     sizes: Sizes,
     shares: Shares,
     budget: float,
+    centre: Centre | None = None,
 ) -> ImageMeasurements:
-    """Spend the share `budget` on images whose classes have the noised, positive `counts`."""
+    """Spend the share `budget` on images whose classes have the noised, positive `counts`.
+
+    A `centre` that is given must have been measured with its part of that budget.
+    """
     shares = shares.of(budget)
-    centre = _centre(ask, feature_map, counts.sum(), shares)
+    centre = centre or measure_centre(ask, feature_map, counts.sum(), shares)
     means = measure_means(ask, feature_map, centre, counts, shares)
     offsets = class_offsets(feature_map, centre, means, counts)
     waves = np.argsort(Spectrum(feature_map.shape).frequencies, kind="stable")[: sizes.waves]
@@ -103,7 +107,20 @@ def measure_clusters(
     return clusters, ask(query, shares.clusters)
 
 
-def _centre(ask: Ask, feature_map: FeatureMap, rows: float, shares: Shares) -> Centre:
+def measure_ground(ask: Ask, rows: float, share: float) -> tuple[float, float]:
+    """The shares of the pixels that are black, and that are the same as their neighbours."""
+
+    def shares(record: Record) -> jax.Array:
+        step = math.ceil(max(record.x.shape[:2]) / 32)
+        x = record.x[:: min(step, len(record.x) - 1), :: min(step, record.x.shape[1] - 1)]
+        change = abs(x[1:, 1:] - x[:-1, 1:]) + abs(x[1:, 1:] - x[1:, :-1])
+        return jnp.array([(x.max(-1) < 0.02).mean(), (change.max(-1) < 0.01).mean()]) - 0.5
+
+    black, flat = 0.5 + ask(Query("ground", shares, 0.5**0.5), share).total[0] / rows
+    return black, flat
+
+
+def measure_centre(ask: Ask, feature_map: FeatureMap, rows: float, shares: Shares) -> Centre:
     """The mean of each part over all images, and then the geometric mean distance from it."""
     spectrum = Spectrum(feature_map.shape)
     form = jax.eval_shape(feature_map, jnp.zeros(feature_map.shape))

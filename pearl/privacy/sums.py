@@ -53,6 +53,14 @@ def grid_sum(query: Query, batches: Iterable[Any]) -> np.ndarray:
     return functools.reduce(np.add, itertools.starmap(block_sum, _blocks(batches)))
 
 
+def each_alone(query: Query) -> Callable[[np.ndarray], np.ndarray]:
+    """For a view that keeps costly vectors: from records to theirs, rounded as in `grid_sum`."""
+    evaluate = jax.jit(on_each_device(functools.partial(query.evaluate, apart=True), _BLOCK))
+    return lambda records: np.concatenate(
+        [np.asarray(evaluate(block)[0])[:size] for block, size in _blocks([records])]
+    )
+
+
 def clipped_sum(query: Clipped, batches: Iterable[Any]) -> np.ndarray:
     """The query's int64 table. One person more or less moves it by at most GRID.
 

@@ -141,8 +141,8 @@ def evaluate(
     Args:
         real: What it was made from: a pandas, Polars or Arrow table, an (n, d) array, an array of
             images, a pair (images, labels) or (embeddings, labels), or the path of anything that
-            the command reads. Linked tables are a dict of tables by their names, of which the first has a row for each
-            person, or a folder with a file for each.
+            the command reads. Linked tables are a dict of tables by their names, of which the
+            first has a row for each person, or a folder with a file for each.
         synthetic: The synthetic table, tables or images, in any of those forms.
         holdout: Real records that the generator has not seen. By default, a third of the real
             people stand in for them.

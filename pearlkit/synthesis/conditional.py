@@ -14,6 +14,7 @@ import pearl
 from pearl.embeddings.mixture import MixtureGenerator
 from pearl.generators import Variables
 from pearl.images.templates import TemplateGenerator
+from pearl.photos.generator import PhotoGenerator
 from pearl.privacy.journal import Entry
 from pearlkit.errors import UserError
 from pearlkit.store import formats
@@ -26,7 +27,7 @@ from pearlkit.training import Log, train
 
 _VALUES_AT_ONCE = 2**20
 
-Generator = pearl.ConditionalGenerator | TemplateGenerator | MixtureGenerator
+Generator = pearl.ConditionalGenerator | TemplateGenerator | MixtureGenerator | PhotoGenerator
 
 
 class Domain(Protocol):

@@ -21,6 +21,8 @@ from pearlkit.synthesis.images.measured import MeasuredImages
 from pearlkit.synthesis.linked import model as linked
 from pearlkit.synthesis.linked.measured import MeasuredLinked
 from pearlkit.synthesis.model import Model, Publishable
+from pearlkit.synthesis.photos import model as photos
+from pearlkit.synthesis.photos.measured import MeasuredPhotos
 from pearlkit.synthesis.published import model as published
 from pearlkit.synthesis.tables import model as tables
 from pearlkit.synthesis.tables.measured import MeasuredTable
@@ -89,6 +91,8 @@ def load_model(release: Path) -> Model:
                 return images.load(path, document, arrays)
             case "embeddings":
                 return embeddings.load(path, document, arrays)
+            case "photos":
+                return photos.load(path, document, arrays)
             case "pearl":
                 return published.load(path, document, arrays)
     raise UserError(f"{path} holds a generator of an unknown kind. Upgrade pearlkit.")
@@ -106,6 +110,8 @@ def _load_measurements(path: Path, privacy: Document) -> Publishable:
                 return MeasuredLinked.restored(stored, recipes.TABLES, key, hidden)
             case "embeddings":
                 return MeasuredEmbeddings.restored(stored, recipes.EMBEDDINGS)
+            case "photos":
+                return MeasuredPhotos.restored(stored, recipes.IMAGES, key)
             case "templates":
                 return MeasuredImages.restored(stored, recipes.IMAGES, key)
     raise UserError(f"{path} holds measurements of an unknown kind. Upgrade pearlkit.")

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 import pearl
+from pearl.classifier import Classifier
 from pearl.embeddings.mixture import MixtureGenerator, fitted
 from pearl.embeddings.scale import Scale
 from pearl.images.measurements import ImageMeasurements
@@ -17,7 +18,7 @@ from pearlkit.synthesis.answers import Stored
 from pearlkit.synthesis.conditional import public_of_labels
 from pearlkit.synthesis.embeddings.model import EmbeddingDomain, EmbeddingModel, form_of
 from pearlkit.synthesis.embeddings.recipe import EmbeddingRecipe
-from pearlkit.synthesis.images.stored import restored_answers
+from pearlkit.synthesis.images.stored import restored_answers, restored_classifier
 from pearlkit.training import Log
 
 
@@ -28,6 +29,7 @@ class MeasuredEmbeddings:
     class_counts: np.ndarray
     scale: Scale
     answers: ImageMeasurements
+    classifier: Classifier | None
     recipe: EmbeddingRecipe
 
     def claims(self, entries: Sequence[Entry]) -> Document:
@@ -40,9 +42,9 @@ class MeasuredEmbeddings:
             tuple(pearl.auxiliary.class_shares(self.class_counts).tolist()),
             tuple(self.answers.clusters.used.sum(1).tolist()),
             len(self.answers.axes.spreads),
-            bool(self.scale.is_unit),
+            self.classifier is not None,
         )
-        variables = fitted(self.scale, self.answers, self.class_counts)
+        variables = fitted(self.scale, self.answers, self.classifier, self.class_counts)
         return EmbeddingModel(self.domain, generator, variables, form_of(generator)), Log()
 
     def describe(
@@ -52,7 +54,7 @@ class MeasuredEmbeddings:
 
     def stored(self) -> Stored:
         document = {"method": "embeddings", "domain": self.domain.to_json(), "rows": self.rows}
-        frame = self.answers.frame | {"scale": self.scale}
+        frame = self.answers.frame | {"scale": self.scale, "classifier": self.classifier}
         return Stored.of(document, self.class_counts, frame, self.answers.measurements)
 
     @classmethod
@@ -62,4 +64,11 @@ class MeasuredEmbeddings:
             EmbeddingDomain.from_json(document["domain"]),
             restored_answers(stored, scale),
         )
-        return cls(domain, document["rows"], arrays["class_counts"], scale, answers, recipe)
+        known = (
+            document["rows"],
+            arrays["class_counts"],
+            scale,
+            answers,
+            restored_classifier(stored),
+        )
+        return cls(domain, *known, recipe)

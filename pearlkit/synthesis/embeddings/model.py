@@ -50,12 +50,12 @@ EmbeddingModel = ConditionalModel[EmbeddingDomain]
 
 
 def form_of(generator: MixtureGenerator) -> Document:
-    names = "clusters", "axes", "is_unit"
+    names = "clusters", "axes", "is_sorted"
     return {"method": "embeddings"} | {name: getattr(generator, name) for name in names}
 
 
 def load(path: Path, document: Document, arrays: Document) -> EmbeddingModel:
     domain, shares = EmbeddingDomain.from_json(document["domain"]), tuple(document["class_shares"])
-    form = tuple(document["clusters"]), document["axes"], document["is_unit"]
+    form = tuple(document["clusters"]), document["axes"], document["is_sorted"]
     generator = MixtureGenerator(domain.width, shares, *form)
     return EmbeddingModel.from_stored(path, domain, generator, form_of(generator), arrays)

@@ -42,6 +42,9 @@ class ImageDomain:
         shape = "height and width" if counted else "height, width and channels"
         return [f"The images' {shape}.", *public_of_labels("images", self.classes, entries)]
 
+    def claims(self, entries: Sequence[Entry]) -> Document:
+        return {"taken_as_public": self.taken_as_public(entries), "records": "images"}
+
     def decode(self, batches: Iterable[pearl.Record]) -> Images:
         decoded = [(_pixels(x), labels) for x, labels in batches]
         images, labels = map(np.concatenate, zip(*decoded, strict=True))

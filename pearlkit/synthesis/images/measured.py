@@ -19,7 +19,7 @@ from pearlkit.store.formats import Document
 from pearlkit.synthesis.answers import Stored
 from pearlkit.synthesis.conditional import fit_variables
 from pearlkit.synthesis.images.domain import ImageDomain
-from pearlkit.synthesis.images.model import ImageModel, form_of
+from pearlkit.synthesis.images.model import ImageModel, draw_samples, form_of
 from pearlkit.synthesis.images.recipe import ImageRecipe
 from pearlkit.synthesis.images.stored import restored_answers
 from pearlkit.training import Log
@@ -36,9 +36,10 @@ class MeasuredImages:
     recipe: ImageRecipe
     key: jax.Array  # For the fit. It has no part in the noise.
     origin: str = ""
+    is_on_black: bool = False
 
     def claims(self, entries: Sequence[Entry]) -> Document:
-        return {"taken_as_public": self.domain.taken_as_public(entries), "records": "images"}
+        return self.domain.claims(entries)
 
     def fit(self, folder: Path) -> tuple[ImageModel, Log]:
         recipe, generator = self.recipe, self._generator()
@@ -62,15 +63,11 @@ class MeasuredImages:
     def describe(
         self, folder: Path, model: ImageModel, privacy: Document, rows: int, seed: int
     ) -> None:
-        from pearlkit.reports.images import draw_grid  # Slow to import, and `sample` draws nothing.
-
-        shown = np.resize(np.arange(min(len(self.domain.classes), 10)), 100)
-        images, labels = self.domain.decode(model.draw(shown, np.random.default_rng(seed)))
-        title = f"Synthetic, ε = {privacy['epsilon']:g}{self.origin}"
-        draw_grid(folder / "samples.png", images, labels, title)
+        draw_samples(folder, model, f"Synthetic, ε = {privacy['epsilon']:g}{self.origin}", seed)
 
     def stored(self) -> Stored:
         document = {"method": "templates", "domain": self.domain.to_json(), "rows": self.rows}
+        document["is_on_black"] = self.is_on_black
         return Stored.of(document, self.class_counts, self.answers.frame, self.answers.measurements)
 
     @classmethod
@@ -78,7 +75,8 @@ class MeasuredImages:
         document, arrays = stored
         domain = ImageDomain.from_json(document["domain"])
         answers = restored_answers(stored, FeatureMap(domain.shape, bool(arrays["frame/expose"])))
-        return cls(domain, document["rows"], arrays["class_counts"], answers, recipe, key)
+        known = domain, document["rows"], arrays["class_counts"], answers, recipe, key
+        return cls(*known, is_on_black=document.get("is_on_black", False))
 
     def _generator(self) -> TemplateGenerator:
         shape, axes = self.domain.shape, len(self.answers.axes.spreads)
@@ -88,6 +86,6 @@ class MeasuredImages:
             tuple(self.answers.clusters.used.sum(1).tolist()),
             axes,
             min(self.recipe.factors, axes),
-            self.recipe.layers_for(shape[2]),
+            self.recipe.layers_for(shape[2], self.is_on_black),
             _BATCH_PIXELS // self.domain.width,
         )

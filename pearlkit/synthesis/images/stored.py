@@ -1,5 +1,6 @@
-"""The class means, axes and clusters of images or of embeddings, from their file."""
+"""The class means, axes, clusters and classifier of images or of embeddings, from their file."""
 
+from pearl.classifier import Classifier
 from pearl.images import frame
 from pearl.images.features import Map
 from pearl.images.measurements import ImageMeasurements
@@ -18,3 +19,8 @@ def restored_answers(stored: Stored, feature_map: Map) -> ImageMeasurements:
     )
     expose = bool(arrays["frame/expose"])
     return ImageMeasurements(centre, axes, clusters, finish, means, stored.answer(query), expose)
+
+
+def restored_classifier(stored: Stored) -> Classifier | None:
+    is_kept = "frame/classifier/weights" in stored.arrays
+    return stored.fields(Classifier, "classifier") if is_kept else None

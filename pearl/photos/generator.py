@@ -1,0 +1,133 @@
+"""A generator of photographs: scenes flow towards each class's measured activations.
+
+A step moves a scene up the slope of one weighted sum of its features. Those weights are a damped
+Gauss–Newton step for the class's mean, found on trial scenes, and then serve any new scene. Each
+scene also leans a little towards other classes, since real ones overlap. Of the results, each class
+gets those that the measured classifier most surely gives it.
+"""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from pearl.classifier import Classifier, chosen, margins
+from pearl.generators import Variables
+from pearl.photos.measuring import PhotoMeasurements
+from pearl.photos.network import WIDTH, Network, random_filters, standardised
+from pearl.photos.scenes import Canvas, Textures, scenes, toned
+
+_BATCH = 20  # So few images at once stay in a processor's cache.
+_TRIALS, _MOST_TRIALS = 200, 6000  # For each class, and in all.
+_PACE, _DAMPING, _SMOOTHNESS = 0.7, 0.05, 0.6
+_USUAL_NOISE = 0.002  # Of the radius. With more, the steps are damped more.
+_LEANING, _CANDIDATES = 0.3, 1.6
+_LONGEST_MOVE = 0.12  # In a step, as the root mean square over an image.
+
+
+@dataclasses.dataclass(frozen=True)
+class PhotoGenerator:
+    """`init` gives only the form of its variables, which `fitting` computes."""
+
+    shape: tuple[int, int, int]
+    class_shares: tuple[float, ...]
+    steps: int
+    is_sorted: bool  # Whether it has a classifier.
+
+    def init(self, key: jax.Array) -> Variables:
+        classes, spectrum = len(self.class_shares), Canvas(self.shape).spectrum
+        filters = random_filters(np.random.default_rng(0), self.shape[2])
+        with jax.ensure_compile_time_eval():
+            network = standardised(filters, [jnp.zeros((2, *spectrum.shape))])
+        parting = Classifier(np.zeros((WIDTH, classes)), np.zeros(classes), np.zeros(()))
+        return {
+            "textures": Textures(np.zeros((classes, spectrum.size)), np.zeros(spectrum.size)),
+            "network": network,
+            "pushes": np.zeros((self.steps, classes, WIDTH)),
+            "classifier": parting if self.is_sorted else None,
+        }
+
+    def sample(self, key: jax.Array, variables: Variables, labels: jax.Array) -> jax.Array:
+        canvas, classes, network = Canvas(self.shape), len(self.class_shares), variables["network"]
+
+        choice_key, lean_key, key = jax.random.split(key, 3)
+        wanted = jnp.resize(labels, int(len(labels) * (_CANDIDATES if self.is_sorted else 1.1)))
+        # However many classes there are, a scene leans towards about ten.
+        lean = jax.random.normal(lean_key, (len(wanted), classes)) * min(10 / classes, 1) ** 0.5
+        lean = _LEANING * self.is_sorted * (lean - lean.mean(1, keepdims=True))
+        levels = scenes(key, canvas, variables["textures"], wanted)
+        for pushes in variables["pushes"]:  # In a compiled loop, a CPU's convolutions are far slower.
+            pushes = pushes[wanted] + lean @ pushes
+            levels = _moved(canvas, variables["textures"], network, levels, pushes)
+        images, scores = toned(levels), 100 * jax.nn.one_hot(wanted, classes)
+        if self.is_sorted:
+            logits = variables["classifier"].logits(network(images))
+            scores = margins(logits) / logits.std(1).mean()
+        found = images[chosen(choice_key, scores - _burnt(images)[:, None], labels)]
+        return jax.vmap(canvas.enlarged)(found)
+
+
+def fitting(
+    key: jax.Array, generator: PhotoGenerator, measured: PhotoMeasurements
+) -> Iterator[np.ndarray]:
+    """The (classes, WIDTH) weights of each step in turn."""
+    canvas, (textures, network, target, noise, _) = Canvas(generator.shape), measured
+    classes, shares = len(target), np.array(generator.class_shares)
+    trials = max(min(max(_TRIALS * classes, 2000), _MOST_TRIALS), 4 * classes)
+    labels = np.resize(np.arange(classes), (math.ceil(trials / _BATCH), _BATCH))
+    members = np.float32(labels.ravel() == np.arange(classes)[:, None])
+    keys = jax.random.split(key, (generator.steps + 1, len(labels)))
+    start = jax.jit(lambda key, own: scenes(key, canvas, textures, own))
+    move = jax.jit(lambda levels, pushes: _moved(canvas, textures, network, levels, pushes))
+
+    @jax.jit
+    def probe(key: jax.Array, levels: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The features, and how they answer a random move."""
+        waves = _ease(canvas, textures) * jax.random.normal(key, (_BATCH, canvas.spectrum.size))
+        return jax.jvp(lambda own: network(toned(own)), (levels,), (jax.vmap(canvas.image)(waves),))
+
+    # A class that is too small for its own mean to be seen keeps near the mean of all.
+    offsets = target - shares @ target
+    gains = (1 - 0.5 * noise**2 / (np.square(offsets).mean(1) + 1e-12)).clip(0)
+    target = target - (1 - gains[:, None]) * offsets
+    damping = _DAMPING * np.clip((shares @ noise / network.radius / _USUAL_NOISE) ** 2, 0.5, 20)
+    batches, response = list(map(start, keys[0], labels)), 0
+    for step, step_keys in enumerate(keys[1:]):
+        features, changes = map(np.concatenate, zip(*map(probe, step_keys, batches), strict=True))
+        response = (response + changes.T @ changes / len(changes)) / (2 if step else 1)
+        means = members @ features / members.sum(1, keepdims=True)
+        within = features - means[labels.ravel()]
+        brake = np.eye(WIDTH) + 3 * within.T @ within / len(within)
+        system = response + damping * np.trace(response) / WIDTH * brake
+        pushes = np.float32(_PACE * np.linalg.solve(system, (target - means).T).T)
+        yield pushes
+        batches = list(map(move, batches, pushes[labels]))
+
+
+def _ease(canvas: Canvas, textures: Textures) -> jax.Array:
+    """How far each wave moves: more if it is strong, but the whole image's level is no exception."""
+    sizes = textures.spreads / canvas.spectrum.weights
+    return canvas.spectrum.weights * jnp.minimum(sizes, 0.2 * sizes.max()) ** _SMOOTHNESS
+
+
+def _moved(
+    canvas: Canvas, textures: Textures, network: Network, levels: jax.Array, pushes: jax.Array
+) -> jax.Array:
+    def change(waves: jax.Array) -> jax.Array:
+        return jax.vmap(canvas.image)(_ease(canvas, textures) * waves)
+
+    def gain(waves: jax.Array) -> jax.Array:
+        return (network(toned(levels + change(waves))) * pushes).sum()
+
+    move = change(jax.grad(gain)(jnp.zeros((len(levels), canvas.spectrum.size))))
+    length = jnp.sqrt(jnp.square(move).mean((1, 2, 3), keepdims=True))
+    return levels + move / jnp.maximum(length / _LONGEST_MOVE, 1)
+
+
+def _burnt(images: jax.Array) -> jax.Array:
+    """A penalty that passes over an image with much more black, white or pure colour than most."""
+    shares = (abs(images - 0.5) > 0.45).any(-1).mean((1, 2))
+    return 20 * (shares - 2 * jnp.median(shares) - 0.1).clip(0)

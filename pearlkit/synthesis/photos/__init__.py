@@ -1,0 +1,1 @@
+"""What the method for images gives if it finds them to be photographs."""

@@ -1,0 +1,18 @@
+"""A fitted generator of photographs, and its stored form."""
+
+from pathlib import Path
+
+from pearl.photos.generator import PhotoGenerator
+from pearlkit.store.formats import Document
+from pearlkit.synthesis.images.domain import ImageDomain
+from pearlkit.synthesis.images.model import ImageModel
+
+
+def form_of(generator: PhotoGenerator) -> Document:
+    return {"method": "photos", "steps": generator.steps, "is_sorted": generator.is_sorted}
+
+
+def load(path: Path, document: Document, arrays: Document) -> ImageModel:
+    domain, shares = ImageDomain.from_json(document["domain"]), tuple(document["class_shares"])
+    generator = PhotoGenerator(domain.shape, shares, document["steps"], document["is_sorted"])
+    return ImageModel.from_stored(path, domain, generator, form_of(generator), arrays)
