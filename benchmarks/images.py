@@ -3,8 +3,8 @@
     python benchmarks/images.py FOLDER --epsilon 1 --runs 3 --out runs/images
 
 FOLDER has a train and a test split, as MNIST's IDX files do. Each run is the whole command, with
-its unseeded noise. Classifiers learn from its 60,000 images and are scored on the real test split.
-Finished runs in --out are kept, and are not made again.
+its unseeded noise. Classifiers learn from as many images as it has, and are scored on the real
+test split. Grey images get an FID too. Finished runs in --out are not made again.
 """
 
 import argparse
@@ -45,17 +45,21 @@ def accuracies(source: str, path: Path, scorer: str | None) -> dict[str, float]:
     return {name: accuracy(name, made["images"], made["labels"], *test) for name in ("mlp", "cnn")}
 
 
-def benchmark(source: str, epsilon: float, runs: int, out: Path, scorer: str | None) -> dict:
+def benchmark(
+    source: str, epsilon: float, runs: int, rows: int, out: Path, scorer: str | None
+) -> dict:
     folders = [out / f"{Path(source).name}-{epsilon:g}-{run}" for run in range(runs)]
     for folder in folders:
         if not (folder / "scores.json").exists():
-            scores = synthesize(source, epsilon, folder)
+            scores = synthesize(source, epsilon, folder, rows)
             scores |= accuracies(source, folder / "public/synthetic.npz", scorer)
             (folder / "scores.json").write_text(json.dumps(scores))
     results = [json.loads((folder / "scores.json").read_text()) for folder in folders]
     for result, folder in zip(results, folders, strict=True):
         made = np.load(folder / "public/synthetic.npz")["images"]
-        result |= fidelity(lenet(source), load(source, "test")[0], made)
+        result["black"] = np.mean(made == 0)
+        if made.shape[-1] == 1:
+            result |= fidelity(lenet(source), load(source, "test")[0], made)
     values = {name: [round(result[name], 4) for result in results] for name in results[0]}
     return {name: {"mean": round(np.mean(each), 4), "runs": each} for name, each in values.items()}
 
@@ -65,6 +69,7 @@ if __name__ == "__main__":
     parser.add_argument("source", metavar="FOLDER")
     parser.add_argument("--epsilon", type=float, nargs="+", default=[1.0])
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--rows", type=int, default=60_000, help="as many as the real ones")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--scorer", help="a command: given FOLDER and the .npz, it prints JSON")
     options = vars(parser.parse_args())

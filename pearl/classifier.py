@@ -1,4 +1,4 @@
-"""Where the classes part: a linear classifier from a few noised gradients, and records chosen by it.
+"""A linear classifier from a few noised gradients, and synthetic records that are chosen by it.
 
 Class means say how the classes differ, but not which differences are reliable. That takes the whole
 covariance, which the noise hides. A gradient asks only about the directions that matter.
@@ -13,7 +13,7 @@ import numpy as np
 
 from pearl.queries import Measurement, Outer, Query
 
-_STEPS, _PACE, _MOMENTUM = 10, 16.0, 0.5
+_STEPS, _PACE, _MOMENTUM = 10, 20.0, 0.5
 _CLIP = 0.1  # Of a vector's usual length. Nearly every gradient is shortened to it.
 _START = 0.25  # Of the discriminant that the noised means give.
 _DIRECTIONS = 96
@@ -72,7 +72,7 @@ def measure_classifier(
         part = (1 - _ACCURACY_SHARE) * share / _STEPS
         _, total, sigma = ask(Query(f"gradient {i}", gradient, bound), part)
         # Smaller steps where the noise would outweigh them.
-        pace = _PACE * min(rows * bound / sigma / (5 * squared), 1.5)
+        pace = _PACE * min(rows * bound / sigma / (6 * squared), 1.5)
         velocity = _MOMENTUM * velocity + total.reshape(weights.shape) / rows
         weights = weights + pace * velocity
 
@@ -109,7 +109,7 @@ def chosen(key: jax.Array, scores: jax.Array, labels: jax.Array) -> jax.Array:
 
 
 def _whitening(centred: np.ndarray) -> Callable[[Any], Any]:
-    """It gives the widest directions a variance of 1, and scales all others as the last of those."""
+    """It gives the widest directions a variance of 1, and scales the others as the last one."""
     _, spreads, directions = np.linalg.svd(centred / len(centred) ** 0.5, full_matrices=False)
     spreads, directions = spreads[:_DIRECTIONS].clip(1e-3 * spreads[0]), directions[:_DIRECTIONS]
     shrinks = 1 - spreads[-1] / spreads

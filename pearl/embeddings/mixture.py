@@ -15,6 +15,7 @@ from pearl.images.measurements import ImageMeasurements
 from pearl.images.start import first_guess
 
 _VARIANCE = 1.1  # In standard coordinates, whose geometric mean length is 1.
+_SHARPER = 1.8  # With labels as noisy as the real ones, a model would learn less of the classifier.
 _TRIALS, _CANDIDATES = 2000, 2
 
 
@@ -71,11 +72,11 @@ def fitted(
     scale: Scale, measurements: ImageMeasurements, parting: Classifier | None, counts: np.ndarray
 ) -> Variables:
     mixture = standard_mixture(measurements, counts)
-    if parting is not None:  # As sure of synthetic embeddings as it is right about real ones.
+    if parting is not None:  # Its scale is arbitrary until it is as sure as it is right.
         logits = parting.logits(trial(np.random.default_rng(0), mixture, measurements, counts))
         gains = np.geomspace(0.01, 100, 200) / logits.std(1).mean()
         sureness = [special.softmax(gain * logits, 1).max(1).mean() for gain in gains]
-        gain = np.float32(np.interp(parting.accuracy, sureness, gains))
+        gain = np.float32(_SHARPER * np.interp(parting.accuracy, sureness, gains))
         parting = parting._replace(weights=gain * parting.weights, biases=gain * parting.biases)
     return jax.device_put({"mixture": mixture, "scale": scale, "classifier": parting})
 

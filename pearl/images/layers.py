@@ -76,7 +76,7 @@ def contrast(latent: Latent, settings: Settings, image: jax.Array) -> jax.Array:
 
 
 def ground(latent: Latent, settings: Settings, image: jax.Array) -> jax.Array:
-    """Make what is nearly black quite black. The queries hardly see a haze, so this is not fitted."""
+    """Make what is nearly black quite black. No query sees a faint haze, so none is fitted."""
     return jnp.clip(2 * (image - _HAZE), 0, jnp.maximum(image, 0))
 
 

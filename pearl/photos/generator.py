@@ -59,7 +59,8 @@ class PhotoGenerator:
         lean = jax.random.normal(lean_key, (len(wanted), classes)) * min(10 / classes, 1) ** 0.5
         lean = _LEANING * self.is_sorted * (lean - lean.mean(1, keepdims=True))
         levels = scenes(key, canvas, variables["textures"], wanted)
-        for pushes in variables["pushes"]:  # In a compiled loop, a CPU's convolutions are far slower.
+        # Not a compiled loop, in which a CPU's convolutions are seven times slower.
+        for pushes in variables["pushes"]:
             pushes = pushes[wanted] + lean @ pushes
             levels = _moved(canvas, variables["textures"], network, levels, pushes)
         images, scores = toned(levels), 100 * jax.nn.one_hot(wanted, classes)
@@ -108,7 +109,7 @@ def fitting(
 
 
 def _ease(canvas: Canvas, textures: Textures) -> jax.Array:
-    """How far each wave moves: more if it is strong, but the whole image's level is no exception."""
+    """How far each wave moves: more if it is strong, up to a limit that spares the level."""
     sizes = textures.spreads / canvas.spectrum.weights
     return canvas.spectrum.weights * jnp.minimum(sizes, 0.2 * sizes.max()) ** _SMOOTHNESS
 

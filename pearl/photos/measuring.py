@@ -39,7 +39,7 @@ class PhotoMeasurements(NamedTuple):
 
 
 def are_photographs(shape: tuple[int, int, int], centre: Centre, flat: float) -> bool:
-    """They have little plain ground, and their mean is a blur. Digits and faces have a sharp one."""
+    """They have little plain ground, and their mean is a blur. That of digits is sharp."""
     detail = np.square(centre.means[0][Spectrum(shape).frequencies >= 3]).sum()
     is_aligned = detail > _MOST_ALIGNED * centre.radii[0] ** 2
     return min(shape[:2]) >= _SMALLEST and flat < _MOST_FLAT and not is_aligned

@@ -83,7 +83,9 @@ def scenes(key: jax.Array, canvas: Canvas, textures: Textures, labels: jax.Array
         waves = jnp.where(squares > 2, waves, waves.clip(-_FARTHEST, _FARTHEST))
         ground, figure = _AMPLITUDE * textures.spreads * jnp.exp(logs) * waves
         figure = 0.5 * (1 - fine) * ground + 0.87 * figure
-        ground, figure = (canvas.image(own + jnp.asarray(textures.means)[label]) for own in (ground, figure))
+        ground, figure = (
+            canvas.image(own + jnp.asarray(textures.means)[label]) for own in (ground, figure)
+        )
         # The figure is where a smooth random field, which is highest at the centre, is above 0.
         falling = (squares[:pixels] > 0) * grey.weights / (squares[:pixels] + 9) ** 0.95
         field = grey.image(

@@ -1,6 +1,9 @@
-"""Folders of image files. Each file is decoded on opening, to check it, and whenever it is read."""
+"""Folders of image files. Each is decoded on opening, to check it, and is kept if there is room."""
 
 import functools
+import os
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +18,13 @@ from pearlkit.io.tree import walk
 from pearlkit.terminal import note, track
 
 _LONG_CHECK = 200  # Checking more files than this shows a progress bar.
+_KEPT_BYTES = 2**30
 
 
 def open_image_folder(source: Path, split: str, size: int | None) -> ImageSet:
     """Check one split's files. With `size` they are read as squares, and may differ in size."""
     layout = read_layout(source, split)
-    shapes = _checked_shapes(layout, size)
+    shapes, kept = _decoded(layout, size)
     height, width = (size, size) if size else _one_size(layout, shapes[:, :2])
     colour = shapes[:, 2] == 3
     tell_of_colour = functools.cache(lambda: _note_made_grey(layout, colour))
@@ -31,7 +35,11 @@ def open_image_folder(source: Path, split: str, size: int | None) -> ImageSet:
         rows, shape = as_rows(indices, len(layout.files)), (height, width, channels)
         images = np.empty((len(rows), *shape), np.uint8)
         for i, row in enumerate(rows):
-            images[i] = _pixels(layout.folder / layout.files[row], shape, size)
+            # Colour is made grey before it is resized, so what was kept would round otherwise.
+            if row < len(kept) and kept[row].shape[2] <= channels:
+                images[i] = kept[row]
+            else:
+                images[i] = _pixels(layout.folder / layout.files[row], shape, size)
         return images
 
     majority = 3 if colour.mean() >= 0.5 else 1  # A tie keeps the colour.
@@ -63,24 +71,38 @@ def require_plain_split(source: Path, images: ImageSet) -> None:
         )
 
 
-def _checked_shapes(layout: Layout, size: int | None) -> np.ndarray:
-    """Each image's height, width and channels. One refusal tells of all the bad files."""
-    files, shapes = layout.files, np.empty((len(layout.files), 3), np.int32)
-    first, others = None, []
-    shown = track(files, "Checking images") if len(files) > _LONG_CHECK else files
-    for i, file in enumerate(shown):
+def _decoded(layout: Layout, size: int | None) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Each image's height, width and channels, and the pixels of as many as there is room for.
+
+    One refusal tells of all the bad files.
+    """
+
+    def decode(file: str) -> np.ndarray | UserError:
         try:
             image = check_image(layout.folder / file, size)
-            shapes[i] = image.height, image.width, len(image.getbands())
         except UserError as error:
-            if first:
-                others.append(file)
-            first = first or error
-    if first and others:
-        raise UserError(f"{first} These cannot be read either: {some_of(others)}.") from first
-    if first:
+            return error
+        return np.atleast_3d(square(image, size) if size else image)
+
+    files, shapes = layout.files, np.empty((len(layout.files), 3), np.int32)
+    kept: list[np.ndarray] = []
+    failures: dict[str, UserError] = {}
+    room, workers = _KEPT_BYTES, min(os.cpu_count() or 1, 8)
+    starts = range(0, len(files), 16 * workers)  # A few at a time, since large ones are not kept.
+    # Threads restore the filters of warnings in any order. This block puts them right.
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(workers) as pool:
+        for start in track(starts, "Checking images") if len(files) > _LONG_CHECK else starts:
+            for i, found in enumerate(pool.map(decode, files[start : start + starts.step]), start):
+                if isinstance(found, UserError):
+                    failures[files[i]] = found
+                    continue
+                shapes[i], room = found.shape, room - found.nbytes
+                kept += [found] * (room >= 0)
+    for first in failures.values():
+        if others := list(failures)[1:]:
+            raise UserError(f"{first} These cannot be read either: {some_of(others)}.") from first
         raise first
-    return shapes
+    return shapes, kept
 
 
 def _one_size(layout: Layout, sizes: np.ndarray) -> tuple[int, int]:
