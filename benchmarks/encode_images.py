@@ -21,7 +21,9 @@ def encode(files: list[Path], side: int) -> np.ndarray:
     mean, spread = (torch.tensor(model.pretrained_cfg[k])[:, None, None] for k in ("mean", "std"))
     found = []
     for start in range(0, len(files), 64):
-        pixels = np.stack([Image.open(each).convert("RGB") for each in files[start : start + 64]])
+        pixels: np.ndarray = np.array(
+            [Image.open(each).convert("RGB") for each in files[start : start + 64]]
+        )
         x = (torch.tensor(pixels).permute(0, 3, 1, 2) / 255 - mean) / spread
         with torch.inference_mode(), torch.autocast("cpu"):
             found.append(model(torch.nn.functional.interpolate(x, side, mode="bilinear")).float())

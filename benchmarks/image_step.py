@@ -25,6 +25,7 @@ from pearl.images.start import first_guess
 from pearl.images.templates import TemplateGenerator
 from pearlkit.io.sources import open_images
 from pearlkit.synthesis.budget import Budget
+from pearlkit.synthesis.images.measured import MeasuredImages
 from pearlkit.synthesis.images.method import ImageMethod
 from pearlkit.synthesis.images.private import PrivateImages
 from pearlkit.synthesis.measuring import measure
@@ -48,6 +49,7 @@ def benchmark(source: str, repeats: int) -> dict[str, Any]:
     measured = measure(
         ImageMethod(PrivateImages(images), IMAGES), Budget(1, 1e-5), pearl.MemoryJournal(), noise
     )
+    assert isinstance(measured, MeasuredImages), "The source must be one that gets templates."
     answers, counts = measured.answers, measured.class_counts
     shares, templates = tuple(counts / counts.sum()), tuple(answers.clusters.used.sum(1))
     axes = len(answers.axes.spreads)

@@ -11,7 +11,7 @@ import json
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from audits import planted, queries, releases
+from audits import neighbours, planted, queries, releases
 from audits.replays import LeakError, Pair
 
 
@@ -21,6 +21,11 @@ def benchmark(draws: int, runs: int) -> None:
     for bug in (planted.tripled_scores, planted.unclipped_histories):
         with bug():
             _show_exact(bug, queries.audit_table().pairs + queries.audit_linked().pairs)
+    for bug in (contextlib.nullcontext, planted.trusted_bounds):
+        with bug():
+            _show_exact(
+                bug, [p for kind in neighbours.VECTORS for p in queries.audit_vectors(kind)]
+            )
     for bug in (planted.rules_without_exceptions, planted.no_thresholds):
         with bug():
             _show(bug, leak=_leak())
@@ -53,8 +58,9 @@ def _show_exact(bug: Callable, pairs: Sequence[Pair]) -> None:
 def _show_ratios(bug: Callable, what: str, pairs: Sequence[Pair], ratios: list[float]) -> None:
     is_choice = np.array([pair.entry.kind == "choice" for pair in pairs])
     for kind, among in (("counts", ~is_choice), ("choices", is_choice)):
-        ends = np.percentile(np.array(ratios)[among], [0, 100]).round(2).tolist()
-        _show(bug, **{kind: int(among.sum()), what: ends})
+        if among.any():
+            ends = np.percentile(np.array(ratios)[among], [0, 100]).round(2).tolist()
+            _show(bug, **{kind: int(among.sum()), what: ends})
 
 
 def _show(bug: Callable, **figures: object) -> None:

@@ -42,7 +42,8 @@ def _section(name: str) -> Iterator[str]:
 def _result(kind: type) -> Iterator[str]:
     kinds = typing.get_args(kind) or (kind,)
     yield from (f"  - {_summary(each)}" for each in kinds)
-    yield from (f"  - {_entry(name, getattr(kinds[0], name))}" for name in ("to_json", "save"))
+    names = [name for name in ("to_json", "save") if hasattr(kinds[0], name)]
+    yield from (f"  - {_entry(name, getattr(kinds[0], name))}" for name in names)
 
 
 def _methods(value: Any) -> Iterator[tuple[str, Any]]:

@@ -19,6 +19,7 @@ _START = 0.25  # Of the discriminant that the noised means give.
 _DIRECTIONS = 96
 _MOST_WEIGHTS = 60_000
 _ACCURACY_SHARE = 0.01
+_CONTESTS = 6
 
 
 class Classifier(NamedTuple):
@@ -67,13 +68,15 @@ def measure_classifier(
 
         def gradient(record: Any, known: np.ndarray = weights.astype(np.float32)) -> Outer:  # noqa: B008
             x = inputs(record)
-            return Outer(jax.nn.one_hot(record.label, len(known)) - jax.nn.softmax(known @ x), x)
+            return Outer(
+                jax.nn.one_hot(record.label, len(known)) - jax.nn.softmax(known @ x), x / bound
+            )
 
         part = (1 - _ACCURACY_SHARE) * share / _STEPS
-        _, total, sigma = ask(Query(f"gradient {i}", gradient, bound), part)
+        _, total, sigma = ask(Query(f"gradient {i}", gradient, 1.0), part)
         # Smaller steps where the noise would outweigh them.
-        pace = _PACE * min(rows * bound / sigma / (6 * squared), 1.5)
-        velocity = _MOMENTUM * velocity + total.reshape(weights.shape) / rows
+        pace = _PACE * min(rows / sigma / (6 * squared), 1.5)
+        velocity = _MOMENTUM * velocity + bound * total.reshape(weights.shape) / rows
         weights = weights + pace * velocity
 
     def is_right(record: Any) -> jax.Array:
@@ -105,7 +108,17 @@ def chosen(key: jax.Array, scores: jax.Array, labels: jax.Array) -> jax.Array:
     """
     order = jnp.lexsort((jax.random.uniform(key, labels.shape), labels))
     ranks = jnp.argsort(order) - jnp.searchsorted(labels[order], labels)
-    return jnp.argsort(-scores, axis=0)[ranks, labels]
+    picks = jnp.argsort(-scores, axis=0)[ranks, labels]
+    for _ in range(_CONTESTS):  # A candidate that several classes want goes to the best for it.
+        best = jnp.full(len(scores), -jnp.inf).at[picks].max(scores[picks, labels])
+        scores = jnp.where(scores < best[:, None], -jnp.inf, scores)
+        picks = jnp.argsort(-scores, axis=0)[ranks, labels]
+    return picks
+
+
+def usual_lead(logits: Any) -> Any:
+    """A scale for logits that a class which is never ahead does not disturb."""
+    return jnp.median(margins(logits).max(1)) + 1e-9
 
 
 def _whitening(centred: np.ndarray) -> Callable[[Any], Any]:

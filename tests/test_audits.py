@@ -111,6 +111,29 @@ def test_rows_that_are_not_weighted_by_person_are_caught():
     assert set(map(queries.kind_of, over)) == {"marginal", "analysis: scores", "analysis: spread"}
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "own"),
+    [
+        ("templates", {"ground", "centre", "radii", "axes", "k-means", "cluster embedding"}),
+        ("photographs", {"spreads", "radius of activations", "activations", "gradient"}),
+        ("embeddings", {"lengths", "distances", "spreads", "radius", "gradient", "accuracy"}),
+        ("wide embeddings", {"subspace", "axes"}),
+    ],
+)
+def test_an_outlying_image_or_embedding_shows_no_more_than_was_booked(kind, own):
+    pairs = queries.audit_vectors(kind)
+    assert queries.over_their_booking(pairs) == []
+    assert {"rows", "class counts", "class means", *own} <= set(queries.one_of_each_kind(pairs))
+
+
+@pytest.mark.slow
+def test_a_gradient_that_is_not_clipped_is_caught():
+    with planted.trusted_bounds():
+        over = queries.over_their_booking(queries.audit_vectors("embeddings"))
+    assert "gradient" in set(map(queries.kind_of, over))
+
+
 @pytest.mark.parametrize(
     ("bug", "columns"),
     [(planted.rules_without_exceptions, FORMULA), (planted.no_thresholds, RARE)],

@@ -35,6 +35,7 @@ def examples(page):
     ("name", "said"),
     [
         ("synthesize", "may be published"),
+        ("inference", "which was declared"),
         ("hide", "Wrote features.csv"),
         ("two_sample", "p = 0.001"),
     ],

@@ -1,9 +1,15 @@
 """Data sets that differ by one person, and that lead a release to ask every kind of query."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from pearlkit.io.embeddings import EmbeddingSet
+from pearlkit.io.images.image_set import in_memory
+
 PEOPLE = 1500
+VECTORS = ("templates", "photographs", "embeddings", "wide embeddings")
 DECLARED = {
     "cost": {"min": 0, "max": 1000},
     # So many pairs are too many for a table of counts, so their lookup uses a threshold.
@@ -78,6 +84,21 @@ def linked_neighbours() -> tuple[dict[str, pd.DataFrame], dict[str, pd.DataFrame
         "lines": {"visit": 10**6 + many.repeat(2), "drug": "a"},
     }
     return without, {n: pd.concat([own, pd.DataFrame(person[n])]) for n, own in without.items()}
+
+
+def vector_neighbours(kind: str) -> tuple[Any, Any]:
+    """Labelled records of one of the `VECTORS`. The added one comes first, and is far from all."""
+    rng, labels = np.random.default_rng(0), np.arange(400) % 2
+    if kind.endswith("embeddings"):
+        x = 50 + rng.normal(labels[:, None], size=(400, 1025 if kind.startswith("wide") else 8))
+        x[0] = 1e6 * rng.normal(size=x.shape[1])
+        whole: Any = EmbeddingSet.of(kind, lambda: x, labels)
+    else:
+        x = rng.integers(100, 156, (400, 16, 16, 3), np.uint8)
+        x = x * (np.arange(16) < 8)[:, None] if kind == "templates" else x
+        x[0] = 255 * rng.integers(0, 2, (16, 16, 3))
+        whole = in_memory(kind, x, {"label": labels})
+    return whole.take(np.arange(1, 400)), whole
 
 
 def _people(rng: np.random.Generator, n: int) -> pd.DataFrame:

@@ -12,6 +12,7 @@ import numpy as np
 from pearl.marginals import Marginal, counts_by_person
 from pearl.privacy.curator import Curator
 from pearl.privacy.noise import ExactNoise
+from pearl.privacy.sums import GRID
 from pearlkit.synthesis.measuring import Start
 from pearlkit.synthesis.tables.counts import PrivateCounts
 from pearlkit.synthesis.tables.measured import MeasuredTable
@@ -53,6 +54,15 @@ def unclipped_histories() -> AbstractContextManager:
 def unclipped_scores() -> AbstractContextManager:
     """Each row's score in an analysis is clipped as if it were a person's."""
     return mock.patch("pearlkit.inference.likelihood.by_person", lambda vectors, _: vectors)
+
+
+def trusted_bounds() -> AbstractContextManager:
+    """The curator takes a query's bound on trust."""
+
+    def unclipped(vectors: np.ndarray, bound: float, grid: int = GRID) -> np.ndarray:
+        return np.trunc(np.nan_to_num(vectors.astype(float)) * grid / bound)
+
+    return mock.patch("pearl.privacy.sums.to_grid", unclipped)
 
 
 def no_thresholds() -> AbstractContextManager:

@@ -1,4 +1,4 @@
-"""Each query of a table's release, against the μ that it booked.
+"""Each query of a release, against the μ that it booked.
 
 A replay gives two neighbouring exact answers for each query. Their distance, over the scale of the
 noise, is the loss that a perfect sampler would have. It must not exceed what was booked. The real
@@ -53,6 +53,12 @@ def audit_linked() -> Audited:
     first = replays.run(without, neighbours.LINKS, analyses=neighbours.ANALYSES)
     traits = [*first.claims["owners_bounds"], {"lasting": first.claims["lasting"]}]
     return Audited(traits, replays.replay(first, present, neighbours.LINKS, neighbours.ANALYSES))
+
+
+def audit_vectors(kind: str) -> list[Pair]:
+    """Of images or of embeddings."""
+    without, present = neighbours.vector_neighbours(kind)
+    return replays.replay(replays.run(without, {}), present, {})
 
 
 def kind_of(pair: Pair) -> str:

@@ -19,6 +19,8 @@ import pearl
 from pearl.histories.plan import Plan as HistoryPlan
 from pearl.privacy.journal import Entry
 from pearl.tables.measurements import Plan
+from pearlkit.io.embeddings import EmbeddingSet
+from pearlkit.io.images.image_set import ImageSet
 from pearlkit.io.tables.frames import frame_table
 from pearlkit.synthesis import recipes
 from pearlkit.synthesis.budget import Budget
@@ -32,7 +34,7 @@ BUDGET = Budget(300.0, 1e-5)  # Large, so that a small table is asked the questi
 _PLAN = Plan(columns_share=0.02, rounds_per_column=0.1, refits=1, interim_sweeps=1)
 _HISTORY_PLAN = HistoryPlan(rounds_per_column=0.4, refits=1)
 
-Data: TypeAlias = pd.DataFrame | dict[str, pd.DataFrame]
+Data: TypeAlias = pd.DataFrame | dict[str, pd.DataFrame] | ImageSet | EmbeddingSet
 
 
 class LeakError(AssertionError):
@@ -105,11 +107,12 @@ def run(
         source: Any
         source, people = {name: frame_table(own) for name, own in data.items()}, People("id")
     else:
-        source, people = frame_table(data), People(per_row=True)
+        source = frame_table(data) if isinstance(data, pd.DataFrame) else data
+        people = People(per_row=True)
     recipe = dataclasses.replace(recipes.TABLES, plan=_PLAN, histories=_HISTORY_PLAN)
     with mock.patch.object(recipes, "TABLES", recipe):
         method: Any = open_private(
-            source, Options(declared, people=people, analyses=analyses)
+            source, Options(declared or None, people=people, analyses=analyses)
         ).method
     # Each person's coins are their own, and are held fixed so that the two runs can be compared.
     with mock.patch("numpy.random.default_rng", lambda seed=0: seeded(seed)):

@@ -25,7 +25,7 @@ from pearl.queries import Outer, Query, Record
 SHARES = Shares(centre=0.1, radii=0, spectrum=0.27, edges=0, axes=0.45, kmeans=0.06, clusters=0.12)
 _DENSE = 1024  # Noising a wider covariance whole would take minutes.
 _SKETCH, _ROUNDS = 64, 2
-_RADIUS = 1.25
+_RADIUS = 1.2
 _CLASSIFIER = 0.55  # Its share, where there are labels and enough records.
 _AXES, _FEW, _MOST_CLUSTERS = 128, 12, 100
 
@@ -38,7 +38,7 @@ def measure_embeddings(
     shares = SHARES.of(budget - parting)
     scale = measure_scale(ask, width, counts.sum(), shares.centre)
     parts = [np.zeros(width, np.float32), np.zeros(0, np.float32)]
-    centre = Centre(parts, np.float32([_RADIUS, 1]), np.array([1.0, 0.0]))  # type: ignore[arg-type]
+    centre = Centre(parts, np.float32([_RADIUS * scale.variance**0.5, 1]), np.array([1.0, 0.0]))  # type: ignore[arg-type]
     means = measure_means(ask, scale, centre, counts, shares)
     offsets, waves, share = (
         class_offsets(scale, centre, means, counts),
@@ -55,7 +55,7 @@ def measure_embeddings(
     answers = ImageMeasurements(centre, axes, found, None, means, embedding, False)
     if not parting:
         return scale, answers, None
-    sample = trial(rng, standard_mixture(answers, counts), answers, counts)
+    sample = trial(rng, standard_mixture(scale, answers, counts), answers, counts)
     known = sample, offsets.astype(np.float32), counts, parting
     return scale, answers, measure_classifier(ask, lambda record: scale(record.x).spectrum, *known)
 

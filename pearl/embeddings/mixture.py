@@ -8,13 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import special
 
-from pearl.classifier import Classifier, chosen, margins
+from pearl.classifier import Classifier, chosen, margins, usual_lead
 from pearl.embeddings.scale import Scale
 from pearl.generators import Variables
 from pearl.images.measurements import ImageMeasurements
 from pearl.images.start import first_guess
 
-_VARIANCE = 1.1  # In standard coordinates, whose geometric mean length is 1.
 _SHARPER = 1.8  # With labels as noisy as the real ones, a model would learn less of the classifier.
 _TRIALS, _CANDIDATES = 2000, 2
 
@@ -48,7 +47,7 @@ class MixtureGenerator:
         parting = Classifier(*map(jnp.zeros, [(width, classes), classes, ()]))
         return {
             "mixture": Mixture(*map(jnp.zeros, [(total, width), total, (self.axes, width), ()])),
-            "scale": Scale._make(map(jnp.zeros, [width, width, ()])),
+            "scale": Scale._make(map(jnp.zeros, [width, width, (), ()])),
             "classifier": parting if self.is_sorted else None,
         }
 
@@ -71,10 +70,10 @@ class MixtureGenerator:
 def fitted(
     scale: Scale, measurements: ImageMeasurements, parting: Classifier | None, counts: np.ndarray
 ) -> Variables:
-    mixture = standard_mixture(measurements, counts)
+    mixture = standard_mixture(scale, measurements, counts)
     if parting is not None:  # Its scale is arbitrary until it is as sure as it is right.
         logits = parting.logits(trial(np.random.default_rng(0), mixture, measurements, counts))
-        gains = np.geomspace(0.01, 100, 200) / logits.std(1).mean()
+        gains = np.geomspace(0.01, 100, 200) / float(usual_lead(logits))
         sureness = [special.softmax(gain * logits, 1).max(1).mean() for gain in gains]
         gain = np.float32(_SHARPER * np.interp(parting.accuracy, sureness, gains))
         parting = parting._replace(weights=gain * parting.weights, biases=gain * parting.biases)
@@ -89,7 +88,7 @@ def trial(
     return mixture.draw(clusters, rng.standard_normal((_TRIALS, sum(mixture.factors.shape)), "f"))
 
 
-def standard_mixture(measurements: ImageMeasurements, counts: np.ndarray) -> Mixture:
+def standard_mixture(scale: Scale, measurements: ImageMeasurements, counts: np.ndarray) -> Mixture:
     """The variance that neither classes, clusters nor axes explain is spread evenly."""
     start, shares = first_guess(measurements, counts, factors=0), counts / counts.sum()
     owners = np.nonzero(measurements.clusters.used)[0]
@@ -98,9 +97,11 @@ def standard_mixture(measurements: ImageMeasurements, counts: np.ndarray) -> Mix
     drift = (owners == np.arange(len(counts))[:, None]) @ (inner[:, None] * start.codes)
     spreads = np.linalg.norm(start.decoder, axis=1)
     offsets, directions = (start.codes - drift[owners]) * spreads, start.decoder / spreads[:, None]
-    within = max(_VARIANCE - shares @ np.square(start.means).sum(1), np.square(spreads).sum())
+    within = max(scale.variance - shares @ np.square(start.means).sum(1), np.square(spreads).sum())
     rest = (within - np.square(spreads).sum()) / (width - size) if width > size else 0.0
     rest = min(rest, np.square(spreads).min())
+    # Clipping shortened the axes.
+    spreads *= np.sqrt((within - rest * (width - size)) / np.square(spreads).sum())
     between = (offsets.T * (shares[owners] * inner)) @ offsets
     variances, turn = np.linalg.eigh(np.diag(spreads**2 - rest) - between)
     # The symmetric root, which no LAPACK can turn, so that a resumed run draws the same trials.

@@ -14,9 +14,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pearl.classifier import Classifier, chosen, margins
+from pearl.classifier import Classifier, chosen, margins, usual_lead
 from pearl.generators import Variables
-from pearl.photos.measuring import PhotoMeasurements
+from pearl.photos.measuring import PhotoMeasurements, visible
 from pearl.photos.network import WIDTH, Network, random_filters, standardised
 from pearl.photos.scenes import Canvas, Textures, scenes, toned
 
@@ -54,7 +54,7 @@ class PhotoGenerator:
         canvas, classes, network = Canvas(self.shape), len(self.class_shares), variables["network"]
 
         choice_key, lean_key, key = jax.random.split(key, 3)
-        wanted = jnp.resize(labels, int(len(labels) * (_CANDIDATES if self.is_sorted else 1.1)))
+        wanted = jnp.resize(labels, (int(len(labels) * (_CANDIDATES if self.is_sorted else 1.1)),))
         # However many classes there are, a scene leans towards about ten.
         lean = jax.random.normal(lean_key, (len(wanted), classes)) * min(10 / classes, 1) ** 0.5
         lean = _LEANING * self.is_sorted * (lean - lean.mean(1, keepdims=True))
@@ -66,7 +66,7 @@ class PhotoGenerator:
         images, scores = toned(levels), 100 * jax.nn.one_hot(wanted, classes)
         if self.is_sorted:
             logits = variables["classifier"].logits(network(images))
-            scores = margins(logits) / logits.std(1).mean()
+            scores = margins(logits) / usual_lead(logits)
         found = images[chosen(choice_key, scores - _burnt(images)[:, None], labels)]
         return jax.vmap(canvas.enlarged)(found)
 
@@ -90,10 +90,7 @@ def fitting(
         waves = _ease(canvas, textures) * jax.random.normal(key, (_BATCH, canvas.spectrum.size))
         return jax.jvp(lambda own: network(toned(own)), (levels,), (jax.vmap(canvas.image)(waves),))
 
-    # A class that is too small for its own mean to be seen keeps near the mean of all.
-    offsets = target - shares @ target
-    gains = (1 - 0.5 * noise**2 / (np.square(offsets).mean(1) + 1e-12)).clip(0)
-    target = target - (1 - gains[:, None]) * offsets
+    target = visible(target, noise, shares)
     damping = _DAMPING * np.clip((shares @ noise / network.radius / _USUAL_NOISE) ** 2, 0.5, 20)
     batches, response = list(map(start, keys[0], labels)), 0
     for step, step_keys in enumerate(keys[1:]):
@@ -103,7 +100,7 @@ def fitting(
         within = features - means[labels.ravel()]
         brake = np.eye(WIDTH) + 3 * within.T @ within / len(within)
         system = response + damping * np.trace(response) / WIDTH * brake
-        pushes = np.float32(_PACE * np.linalg.solve(system, (target - means).T).T)
+        pushes = (_PACE * np.linalg.solve(system, (target - means).T).T).astype(np.float32)
         yield pushes
         batches = list(map(move, batches, pushes[labels]))
 
@@ -131,4 +128,4 @@ def _moved(
 def _burnt(images: jax.Array) -> jax.Array:
     """A penalty that passes over an image with much more black, white or pure colour than most."""
     shares = (abs(images - 0.5) > 0.45).any(-1).mean((1, 2))
-    return 20 * (shares - 2 * jnp.median(shares) - 0.1).clip(0)
+    return 30 * (shares - 2 * jnp.median(shares) - 0.1).clip(0)

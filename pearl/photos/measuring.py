@@ -98,20 +98,30 @@ def measure_activations(
         return (jnp.log2(jnp.linalg.norm(record.x) / network.radius) / 2).clip(-1, 1)[None]
 
     found = ask(Query("radius of activations", octaves, 1.0), _RADIUS * budget).total.item()
-    radius = np.float32(1.25 * network.radius * 4 ** np.clip(found / counts.sum(), -1, 1))
+    radius = float(1.25 * network.radius * 4 ** np.clip(found / counts.sum(), -1, 1))
     rest = (1 - _RADIUS) * budget
     share = _CLASSIFIER * budget * classifier.is_affordable(WIDTH // 2, counts, sigma)
     vector = functools.partial(_clipped, radius)
-    answer = ask(Query("activations", vector, float(radius), label_of, len(counts)), rest - share)
-    means, parting = np.float32(answer.total / counts[:, None]), None
+    query = Query("activations", lambda record: clip(record.x, radius), 1.0, label_of, len(counts))
+    answer = ask(query, rest - share)
+    means, noise = (radius * answer.total.T / counts).T.astype("f"), radius * answer.sigma / counts
+    parting = None
     if share:
         # Real activations lie around their own mean, and spread further than those of scenes.
         sample = (sample - sample.mean(0)) * radius / 1.25 / network.radius
         sample += np.float32(counts @ means / counts.sum())
-        parting = classifier.measure_classifier(ask, vector, sample, means, counts, share)
-    network = network._replace(radius=radius)
-    return PhotoMeasurements(textures, network, means, answer.sigma / counts, parting)
+        start = visible(means, noise, counts / counts.sum())
+        parting = classifier.measure_classifier(ask, vector, sample, start, counts, share)
+    network = network._replace(radius=np.float32(radius))
+    return PhotoMeasurements(textures, network, means, noise, parting)
 
 
-def _clipped(radius: np.float32, record: Record) -> jax.Array:
+def visible(means: np.ndarray, noise: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """A class that is too small for its own mean to be seen gets the mean of all."""
+    offsets = means - shares @ means
+    noisy = noise**2 / (np.square(offsets).mean(1) + 1e-12)
+    return means - np.where(noisy < 0.8, noisy / 2, 1)[:, None] * offsets
+
+
+def _clipped(radius: float, record: Record) -> jax.Array:
     return radius * clip(record.x, radius)

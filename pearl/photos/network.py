@@ -35,7 +35,7 @@ class Network(NamedTuple):
 
 def random_filters(rng: np.random.Generator, channels: int) -> list[np.ndarray]:
     """They heed edges more than levels, and colour more than its share of the variance."""
-    filters = []
+    filters: list[np.ndarray] = []
     for inputs, outputs in zip((channels, *_CHANNELS), _CHANNELS, strict=False):
         weights = rng.normal(size=(3, 3, inputs, outputs))
         if filters:
@@ -63,7 +63,7 @@ def standardised(filters: Sequence[np.ndarray], batches: Sequence[jax.Array]) ->
     return Network(list(filters), centres, whitening, np.float32(WIDTH**0.5))
 
 
-def _activations(filters: Sequence[jax.Array], images: jax.Array) -> list[jax.Array]:
+def _activations(filters: Sequence[jax.Array], images: jax.Array) -> list[Any]:
     maps, found = jnp.pad(4 * (images - 0.5), ((0, 0), (1, 1), (1, 1), (0, 0)), "edge"), []
     for weights, side, padding in zip(filters, _REGIONS, ("VALID", "SAME", "SAME"), strict=True):
         layout = "NHWC", "HWIO", "NHWC"

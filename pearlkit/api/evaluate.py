@@ -180,7 +180,7 @@ def evaluate(
     return EvaluationReport(**vars(found), notes=notes)
 
 
-def _embeddings(given: list[Any], asked: _Request) -> Any:
+def _embeddings(given: list[Any], asked: _Request) -> tuple[Any, Any, Any] | None:
     """All of them, if they are embeddings. To name a column is to take them as a table."""
     if asked.spec or asked.formulas or {*asked.names} - {"labels"}:
         return None

@@ -55,4 +55,5 @@ def as_embeddings(data: Any) -> EmbeddingSet | None:
 
 def _array(labels: Any) -> np.ndarray:
     """Those of a list are spelled each on its own, so that none decides the others' type."""
-    return np.asarray(labels if hasattr(labels, "dtype") else [spell(label) for label in labels])
+    is_typed = hasattr(labels, "dtype") and np.asarray(labels).dtype != object
+    return np.asarray(labels if is_typed else [spell(label) for label in labels])

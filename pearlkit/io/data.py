@@ -65,12 +65,14 @@ def open_source(source: str, columns: Sequence[str], layout: Layout) -> Source:
 
 
 def holds_embeddings(source: str) -> bool:
-    """Whether it is an .npy file, or an .npz file with an array of that name."""
+    """Whether it is an .npy file, or an .npz file with an array of that name and no images."""
     suffix = Path(source).suffix.lower()
     try:
         if suffix == ".npz":
             with zipfile.ZipFile(source) as archive:
-                return "embeddings.npy" in archive.namelist()
+                return {"embeddings.npy", "images.npy"} & {*archive.namelist()} == {
+                    "embeddings.npy"
+                }
     except (OSError, zipfile.BadZipFile):
         return False  # Its reader says what is wrong.
     return suffix == ".npy"

@@ -64,8 +64,16 @@ def make(kept, work):
     run("test", work / "t.csv", work / "t.csv", "--unit", "id", "--out", work / "compared")
     with mock.patch.object(erasure, "fit", functools.partial(erasure.fit, rounds=1)):
         run("hide", work / "t.csv", "--sensitive", "sex", "--unit", "id", "--out", work / "erased")
+    np.savez(
+        work / "e.npz", embeddings=rng.normal(9 + 3 * labels[:, None], 1, (n, 4)), labels=labels
+    )
+    run("synthesize", work / "e.npz", "--epsilon", 5, "--rows", 9, "--out", work / "embeddings")
+    grain = rng.integers(0, 60, (600, 16, 16, 3)) + 100 * labels[:600, None, None, None] + 40
+    np.savez(work / "p.npz", images=np.uint8(grain), labels=labels[:600])
+    run("synthesize", work / "p.npz", "--epsilon", 50, "--rows", 9, "--out", work / "photos")
     orders(rng, n).to_csv(work / "o.csv", index=False)
-    run("synthesize", work / "o.csv", "--epsilon", 9, "--per-row", "--out", work / "orders")
+    declared = "--per-row", "--analysis", "returned ~ items + region"
+    run("synthesize", work / "o.csv", "--epsilon", 9, *declared, "--out", work / "orders")
     people = pd.DataFrame({"id": np.arange(n // 4), "end": rng.integers(50, 99, n // 4)})
     visits = people.loc[people.index.repeat(2)]
     people.to_csv(work / "people.csv", index=False)
@@ -86,7 +94,7 @@ def make(kept, work):
         work / "linked",
     )
     derived = ignored("*.html", "*.png", "synthetic.*", "*.csv")
-    for name in ("table", "images", "orders", "linked"):
+    for name in ("table", "images", "orders", "linked", "embeddings", "photos"):
         shutil.copytree(work / name / "public", kept / name, ignore=derived)
     logs = ignored("*.html", "*.png", "*.jsonl", "*.lock", "tensorboard")
     shutil.copytree(work / "erased", kept / "erased", ignore=logs)

@@ -116,6 +116,19 @@ def test_linked_tables_still_join_and_keep_their_bound(stored):
     assert (rows.day <= rows.end).all()
 
 
+@pytest.mark.parametrize("stored", [path for path in FOLDERS if (path / "photos").exists()])
+@pytest.mark.slow
+def test_an_analysis_embeddings_and_photographs_still_say_what_they_said(stored, tmp_path, cli):
+    found = Synthesizer.load(stored / "orders").infer("returned ~ items + region")
+    assert (found.declared, found.family) == (True, "poisson")
+    assert 0.2 < found["items"].low < found["items"].high < 0.26
+    for name, key, gap in (("embeddings", "embeddings", 3), ("photos", "images", 100)):
+        assert cli("refit", stored / name, "--rows", 99, "--out", tmp_path / name)[0] == 0
+        made = np.load(tmp_path / name / "public/synthetic.npz")
+        for x, y in ((made[key], made["labels"]), Synthesizer.load(stored / name).sample(99)):
+            assert x[y == 1].mean() - x[y == 0].mean() == pytest.approx(gap, rel=0.2)
+
+
 @every_release
 def test_what_was_spent_stays_spent(stored, tmp_path):
     assert ledger.read(stored / "ledger.json")["spent"] == {"epsilon": 1, "delta": 1e-8}

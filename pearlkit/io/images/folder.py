@@ -82,7 +82,7 @@ def _decoded(layout: Layout, size: int | None) -> tuple[np.ndarray, list[np.ndar
             image = check_image(layout.folder / file, size)
         except UserError as error:
             return error
-        return np.atleast_3d(square(image, size) if size else image)
+        return np.atleast_3d(np.asarray(square(image, size) if size else image))
 
     files, shapes = layout.files, np.empty((len(layout.files), 3), np.int32)
     kept: list[np.ndarray] = []

@@ -29,7 +29,7 @@ class EmbeddingMethod:
         curator, classes, counts, rows = self.data.labels.classes(
             curator, embeddings.read, people, self.recipe.classes_share, start.delta
         )
-        if rows / len(counts) < 4 * sigma * embeddings.width**0.5:
+        if rows < sigma * max(4 * len(counts) * embeddings.width**0.5, 250):
             note(NOISY)
         rng = np.random.default_rng(jax.random.key_data(start.query_key).tolist())
         found = measure_embeddings(

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import pearlkit
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_recipes")]
+
+
+def upright(images):
+    """How much more an image changes along its rows than down its columns."""
+    across, down = (
+        abs(np.diff(images.astype(float), axis=axis)).mean((1, 2, 3)) for axis in (2, 1)
+    )
+    return np.log(across / down)
+
+
+def test_classes_that_differ_only_in_their_grain_keep_it_beside_an_absent_one():
+    rng, labels, shape = np.random.default_rng(0), np.arange(1200) % 2, (18, 40, 1)
+    blurs = (2, 0.7, 1), (0.7, 2, 1)
+    x = [ndimage.gaussian_filter(rng.normal(size=shape), blurs[label]) for label in labels]
+    real = np.uint8(np.clip(128 + 35 * np.array(x) / np.std(x), 0, 255))
+    release = pearlkit.Synthesizer(20, classes=[0, 1, 2]).fit(real, labels)
+    made, made_labels = release.sample(200, seed=0)
+    assert (made.shape[1:], len(np.unique(made, axis=0))) == (shape, 200)
+    assert "activations" in [query["name"] for query in release.privacy["queries"]]
+    assert np.mean((upright(made) > np.median(upright(made))) == (made_labels == 0)) > 0.9
+    assert (made.mean(), made.std()) == pytest.approx((128, 35), abs=10)
+    assert np.mean((made < 5) | (made > 250)) < 0.01
+
+
+def test_a_black_ground_has_no_haze():
+    rng, x = np.random.default_rng(0), np.zeros((3000, 12, 12, 1), np.uint8)
+    for image, (down, across) in zip(x, rng.integers(3, 6, (3000, 2)), strict=True):
+        image[down : down + 4, across : across + 4] = 230
+    made = pearlkit.Synthesizer(3).fit(x).sample(300, seed=0).images
+    assert np.mean(made[:, [0, -1]] == 0) > 0.99
+    assert made.mean() == pytest.approx(x.mean(), rel=0.2)
