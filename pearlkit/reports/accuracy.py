@@ -73,6 +73,8 @@ def _conclusions(tables: Mapping[str, Document], analyses: int) -> list[str]:
         )
     if measured < pairs:
         points.append("Conclude nothing from any other relation, nor from its absence.")
+    if any(own["rules"] for own in tables.values()):
+        points.append("A column that follows from another by a rule has that other's relations.")
     if noisy:
         points.append(f"Conclude nothing from {listed(noisy)}, in which noise hides the values.")
     return points
@@ -94,8 +96,10 @@ def _pairs(bars: Document) -> tuple[int, int]:
 
 
 def _draw_measured(file: BinaryIO, table: str, bars: Document) -> None:
-    partners = _partners(bars)
-    names = sorted(bars["columns"], key=lambda name: -len(partners[name]))[:_MOST_DRAWN] or [""]
+    partners, unmeasured = _partners(bars), {name for pair in bars["unmeasured"] for name in pair}
+    # A column that another determines is in no pair, and has that other's relations.
+    names = [name for name in bars["columns"] if partners[name] or name in unmeasured]
+    names = sorted(names, key=lambda name: -len(partners[name]))[:_MOST_DRAWN] or [""]
     marks = [[1 if b in partners[a] else 0.25 * (a == b) for b in names] for a in names]
     side, texts = min(2.6 + 0.16 * len(names), 8), [shortened(name, 24) for name in names]
     with figure(file, side + 1.2, side, f"{_MEASURED}{', in ' * bool(table)}{table}") as canvas:

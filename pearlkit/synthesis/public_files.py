@@ -53,6 +53,7 @@ class Release(NamedTuple):
     def statement(self) -> Document:
         """`privacy`, with what this version of pearlkit publishes under it."""
         found = self.privacy | {"pearlkit": metadata.version("pearlkit")}
+        found.pop("files", None)  # They are those of one folder.
         if isinstance(own := self.measured, MeasuredTable | MeasuredLinked):
             formulas = [each.design.formula.text for each in own.analyses]
             found |= {"contents": own.contents, "analyses": formulas}

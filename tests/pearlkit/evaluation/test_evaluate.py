@@ -124,6 +124,7 @@ def test_the_command_writes_a_page_on_which_a_hostile_name_is_text(tmp_path, cli
     assert (found["useful"], found["test"]["synthetic"]["p_value"] < 0.01) == (False, True)
     keys = "useful copies_rows copies faults limits rows auc relations_kept real_identifiers test"
     assert set(found) == {
+        "analyses",
         *keys.split(),
         "column_distance",
         "pair_distance",

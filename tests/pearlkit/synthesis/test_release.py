@@ -176,7 +176,9 @@ def test_a_refit_needs_only_public_and_keeps_the_guarantee(released, tmp_path, c
     shared = shutil.copytree(released / "public", tmp_path / "shared")
     assert cli("refit", shared, "--out", tmp_path / "new")[0] == 0
     new = tmp_path / "new/public"
-    assert (new / "privacy.json").read_bytes() == (shared / "privacy.json").read_bytes()
+    after, before = (json.loads((each / "privacy.json").read_text()) for each in (new, shared))
+    assert after.pop("files")["synthetic.csv"] != before.pop("files")["synthetic.csv"]
+    assert after == before
     stored = (
         read_arrays(each / "measurements.safetensors", "measurements") for each in (new, shared)
     )

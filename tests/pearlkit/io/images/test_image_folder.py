@@ -172,7 +172,8 @@ def test_mixed_sizes_need_a_size(fill):
     assert (images.shape, corners(images)) == ((5, 5, 1), [7, 0, 1])
 
 
-def test_a_file_that_changes_in_use_is_named(fill, tmp_path):
+def test_a_file_that_changes_in_use_is_named(fill, tmp_path, monkeypatch):
+    monkeypatch.setattr("pearlkit.io.images.folder._KEPT_BYTES", 0)
     images = open_images(fill("a.png", "b.png"))
     fill("a.png", size=(3, 4))
     (tmp_path / "b.png").unlink()
@@ -181,7 +182,8 @@ def test_a_file_that_changes_in_use_is_named(fill, tmp_path):
             images.read(np.array([row]))
 
 
-def test_pixels_stay_on_disk(fill):
+def test_pixels_for_which_there_is_no_room_stay_on_disk(fill, monkeypatch):
+    monkeypatch.setattr("pearlkit.io.images.folder._KEPT_BYTES", 0)
     source = fill(*(f"{i:03}.png" for i in range(100)), size=(200, 200))
     open_images(source)  # Pillow loads its plugins on first use.
     tracemalloc.start()
@@ -191,3 +193,15 @@ def test_pixels_stay_on_disk(fill):
     tracemalloc.stop()
     assert levels == list(range(100))
     assert peak < 500_000  # The images hold 4 MB.
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_kept_pixels_are_those_that_the_files_give(channels, tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    for i, shape in enumerate([(9, 12), (11, 10, 3)]):
+        Image.fromarray(rng.integers(0, 256, shape, np.uint8)).save(tmp_path / f"{i}.png")
+    kept = open_images(str(tmp_path), size=6).files
+    monkeypatch.setattr("pearlkit.io.images.folder._KEPT_BYTES", 0)
+    decoded = open_images(str(tmp_path), size=6).files.read(channels, np.arange(2))
+    (tmp_path / "0.png").unlink()
+    assert np.array_equal(kept.read(channels, np.arange(2)), decoded)
