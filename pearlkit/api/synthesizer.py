@@ -198,7 +198,7 @@ class Synthesizer:
 
     @property
     def privacy(self) -> Document:
-        """What `privacy.json` holds but for its hashes: the guarantee, and where the budget went."""
+        """What `privacy.json` holds, but for its hashes: the guarantee, and the budget's use."""
         return self._fitted().statement
 
     def error_bars(self) -> Document:
