@@ -88,7 +88,7 @@ def _decoded(layout: Layout, size: int | None) -> tuple[np.ndarray, list[np.ndar
     kept: list[np.ndarray] = []
     failures: dict[str, UserError] = {}
     room, workers = _KEPT_BYTES, min(os.cpu_count() or 1, 8)
-    starts = range(0, len(files), 16 * workers)  # A few at a time, since large ones are not kept.
+    starts = range(0, len(files), 4 * workers)  # A few at a time, since large ones are not kept.
     # Threads restore the filters of warnings in any order. This block puts them right.
     with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(workers) as pool:
         for start in track(starts, "Checking images") if len(files) > _LONG_CHECK else starts:

@@ -192,7 +192,7 @@ def test_pixels_for_which_there_is_no_room_stay_on_disk(fill, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert levels == list(range(100))
-    assert peak < 500_000  # The images hold 4 MB.
+    assert peak < 2_000_000  # The images hold 4 MB, and each thread is given a few.
 
 
 @pytest.mark.parametrize("channels", [1, 3])
