@@ -8,7 +8,7 @@ from audits.replays import LeakError
 from pearl.privacy.sums import GRID
 
 DRAWS = 500  # Each bound then lies over six standard deviations from where a test would fail.
-FORMULA, RARE = ("fee", "tip", "total"), ("hobby",)
+FORMULA, RARE = ("fee", "tip", "total"), ("pet",)
 CHOICES = {
     *("formula, choice", "part of a date, choice", "date, anchor, choice", "date, formula, choice"),
     *("dependency, choice", "order, choice", "choice"),

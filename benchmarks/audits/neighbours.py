@@ -32,7 +32,6 @@ RULES = [
 def neighbours() -> tuple[pd.DataFrame, pd.DataFrame]:
     """With one row for each person."""
     people = _people(np.random.default_rng(0), PEOPLE)
-    people.loc[1, "hobby"] = "quidditch"  # The added person is the second to have it.
     first = people.loc[0]
     person = people.loc[[0]].assign(
         id=PEOPLE,
@@ -45,6 +44,7 @@ def neighbours() -> tuple[pd.DataFrame, pd.DataFrame]:
         least=first.most + 1,
         left=first.came,
         job="rare 1",
+        pet="yak",
         hobby="quidditch",
         product_code="Y1",
     )
@@ -145,5 +145,6 @@ def _people(rng: np.random.Generator, n: int) -> pd.DataFrame:
             "job": [f"rare {i // 6}" if i % 2 else "Ann" for i in ids],
             "hobby": [f"rare {i // 6}" if i % 2 else "chess" for i in rng.permutation(ids)],
             "product_code": [f"X{i // 3}" for i in ids],
+            "pet": np.where(ids == 1, "yak", "cat"),  # The added person is the second with a yak.
         }
     )
