@@ -156,10 +156,10 @@ def _tables(
     headers = {name: raw.header for name, raw in zip(sources, raws, strict=True)}
     keyed = [name for name, raw in zip(sources, raws, strict=True) if raw.keyed]
     roles = [] if unit is None else roles_of(headers, links, unit, options.order, keyed)
-    keys = [keys_of(roles, i, public_names(raws[i], schemas[i])) for i in range(len(roles))]
+    public = list(map(public_names, raws, schemas))
+    keys = [keys_of(roles, i, public[i]) for i in range(len(roles))]
     if roles:
         check_keys(raws, keys, roles)
-    public = list(map(public_names, raws, schemas))
     analyses = checked_analyses(options.analyses, schemas, public, roles)
     needed = sorted({name for each in analyses for name in each.places})
     parts: list[Any] = []

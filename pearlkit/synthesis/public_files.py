@@ -64,18 +64,16 @@ class Release(NamedTuple):
         self.model.save(folder / GENERATOR)
         formats.write_arrays(folder / MEASUREMENTS, "measurements", *self.measured.stored())
         self.measured.describe(folder, self.model, self.privacy, rows, seed)
-        privacy = self.statement | {"files": _hashes(folder)}
-        formats.write_json(folder / _PRIVACY, "privacy", privacy)
-        statement_page(privacy | {"files": _hashes(folder)}).write(folder / "statement.html")
+        paths = sorted(path for path in folder.rglob("*") if path.is_file())
+        hashes = {path.relative_to(folder).as_posix(): _sha256(path) for path in paths}
+        formats.write_json(folder / _PRIVACY, "privacy", self.statement | {"files": hashes})
+        hashes = dict(sorted((hashes | {_PRIVACY: _sha256(folder / _PRIVACY)}).items()))
+        statement_page(self.statement | {"files": hashes}).write(folder / "statement.html")
 
 
-def _hashes(folder: Path) -> dict[str, str]:
-    def sha256(path: Path) -> str:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): sha256(path) for path in files}
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def load_model(release: Path) -> Model:
