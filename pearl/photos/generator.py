@@ -102,7 +102,8 @@ def fitting(
         system = response + damping * np.trace(response) / WIDTH * brake
         pushes = (_PACE * np.linalg.solve(system, (target - means).T).T).astype(np.float32)
         yield pushes
-        batches = list(map(move, batches, pushes[labels]))
+        if step + 1 < generator.steps:
+            batches = list(map(move, batches, pushes[labels]))
 
 
 def _ease(canvas: Canvas, textures: Textures) -> jax.Array:

@@ -24,7 +24,7 @@ from pearlkit.synthesis.linked import stored
 from pearlkit.synthesis.linked.claims import linked_claims
 from pearlkit.synthesis.linked.history import History, Shape
 from pearlkit.synthesis.linked.joining import with_owners
-from pearlkit.synthesis.linked.model import LinkedModel, LoneModel
+from pearlkit.synthesis.linked.model import LinkedModel, LoneModel, shown_domains
 from pearlkit.synthesis.linked.structure import Role
 from pearlkit.synthesis.tables.domain import TableDomain
 from pearlkit.synthesis.tables.error_bars import error_bars
@@ -157,13 +157,8 @@ class MeasuredLinked:
 
     @property
     def schemas(self) -> list[Schema]:
-        """Of each table, without the columns that count other tables' rows."""
-        shapes = [each.shape for each in self.histories]
-        domains = [*([self.domain] if self.first else []), *(shape.domain for shape in shapes)]
-        return [
-            domain.without([shape.counted for shape in shapes if shape.role.parent == i]).schema
-            for i, domain in enumerate(domains)
-        ]
+        people, shapes = self.domain if self.first else None, [h.shape for h in self.histories]
+        return [domain.schema for domain in shown_domains(people, shapes)]
 
     @property
     def contents(self) -> dict[str, list[str]]:

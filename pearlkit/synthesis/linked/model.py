@@ -13,7 +13,7 @@ from pearlkit.errors import UserError
 from pearlkit.store import formats
 from pearlkit.store.files import whole_folder
 from pearlkit.synthesis.linked import stored
-from pearlkit.synthesis.linked.history import History, Parent
+from pearlkit.synthesis.linked.history import History, Parent, Shape
 from pearlkit.synthesis.linked.structure import Role
 from pearlkit.synthesis.model import Conditions
 from pearlkit.synthesis.sample_size import Size
@@ -145,13 +145,7 @@ class LinkedModel:
 
     @property
     def _shown(self) -> list[TableDomain]:
-        """Without the columns that count other tables' rows."""
-        domains = [self.people.domain, *(each.shape.domain for each in self.histories)]
-        shapes = [each.shape for each in self.histories]
-        return [
-            domain.without([shape.counted for shape in shapes if shape.role.parent == i])
-            for i, domain in enumerate(domains)
-        ]
+        return shown_domains(self.people.domain, [each.shape for each in self.histories])
 
     @property
     def rows_each(self) -> list[float]:
@@ -190,6 +184,15 @@ class LinkedModel:
             owners, role = tables[role.parent].person, self.roles[role.parent]
             rows = rows if owners is None else owners[rows]
         return dataclasses.replace(table, person=owner)
+
+
+def shown_domains(people: TableDomain | None, shapes: Sequence[Shape]) -> list[TableDomain]:
+    """Each table's, without the columns that count other tables' rows."""
+    domains = [*([people] if people else []), *(shape.domain for shape in shapes)]
+    return [
+        domain.without([shape.counted for shape in shapes if shape.role.parent == i])
+        for i, domain in enumerate(domains)
+    ]
 
 
 def load(
