@@ -59,18 +59,12 @@ def measure_images(
     rng: np.random.Generator,
     ask: Ask,
     feature_map: FeatureMap,
+    centre: Centre,
     counts: np.ndarray,
     sizes: Sizes,
     shares: Shares,
-    budget: float,
-    centre: Centre | None = None,
 ) -> ImageMeasurements:
-    """Spend the share `budget` on images whose classes have the noised, positive `counts`.
-
-    A `centre` that is given must have been measured with its part of that budget.
-    """
-    shares = shares.of(budget)
-    centre = centre or measure_centre(ask, feature_map, counts.sum(), shares)
+    """Spend the `shares` that `measure_centre` left. The classes' `counts` are noised."""
     means = measure_means(ask, feature_map, centre, counts, shares)
     offsets = class_offsets(feature_map, centre, means, counts)
     waves = np.argsort(Spectrum(feature_map.shape).frequencies, kind="stable")[: sizes.waves]
@@ -95,16 +89,30 @@ def measure_clusters(
     shares: Shares,
     finish: Finish | None,
 ) -> tuple[Clusters, Measurement]:
-    """A few rounds of k-means, and then the cluster embedding."""
-    clusters = kmeans.first_guess(rng, axes.spreads[: sizes.few], sizes.clusters)
+    """The clusters, and then their embedding."""
+    clusters = find_clusters(rng, ask, feature_map, axes, sizes.few, sizes.clusters, shares.kmeans)
+    query = clusters_query("cluster embedding", feature_map, axes, clusters, sizes.axes, finish)
+    return clusters, ask(query, shares.clusters)
+
+
+def find_clusters(
+    rng: np.random.Generator,
+    ask: Ask,
+    feature_map: Map,
+    axes: Axes,
+    few: int,
+    wanted: np.ndarray,
+    share: float,
+) -> Clusters:
+    """A few rounds of k-means on the first `few` axes, for each class's `wanted` clusters."""
+    clusters = kmeans.first_guess(rng, axes.spreads[:few], wanted)
     for i in range(1, _ROUNDS + 1):
-        query = clusters_query(f"k-means {i}", feature_map, axes, clusters, sizes.few)
-        found, codes = kmeans.read(ask(query, shares.kmeans / _ROUNDS), axes, clusters, sizes.few)
+        query = clusters_query(f"k-means {i}", feature_map, axes, clusters, few)
+        found, codes = kmeans.read(ask(query, share / _ROUNDS), axes, clusters, few)
         clusters = kmeans.moved(clusters, codes)
         if i < _ROUNDS:
             clusters = kmeans.rebalanced(rng, clusters, found)
-    query = clusters_query("cluster embedding", feature_map, axes, clusters, sizes.axes, finish)
-    return clusters, ask(query, shares.clusters)
+    return clusters
 
 
 def measure_ground(ask: Ask, rows: float, share: float) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
     network    a small convolutional network with random weights, whose activations are measured
     scenes     a figure on a ground, each a Gaussian texture with the measured spectrum
+    clusters   each class in parts, if the budget can tell them apart
     measuring  the order of the queries
     generator  scenes that flow until their activations match, and that a classifier then sorts
 

@@ -1,12 +1,13 @@
-"""A generator of photographs: scenes flow towards each class's measured activations.
+"""A generator of photographs: scenes flow towards each cluster's measured activations.
 
 A step moves a scene up the slope of one weighted sum of its features. Those weights are a damped
-Gauss–Newton step for the class's mean, found on trial scenes, and then serve any new scene. Each
+Gauss–Newton step for the cluster's mean, found on trial scenes, and then serve any new scene. Each
 scene also leans a little towards other classes, since real ones overlap. Of the results, each class
 gets those that the measured classifier most surely gives it.
 """
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterator
 
@@ -21,10 +22,10 @@ from pearl.photos.network import WIDTH, Network, random_filters, standardised
 from pearl.photos.scenes import Canvas, Textures, scenes, toned
 
 _BATCH = 20  # So few images at once stay in a processor's cache.
-_TRIALS, _MOST_TRIALS = 200, 6000  # For each class, and in all.
-_PACE, _DAMPING, _SMOOTHNESS = 0.7, 0.05, 0.6
+_TRIALS, _MOST_TRIALS = 400, 6000  # For each cluster, and in all.
+_PACE, _DAMPING, _SMOOTHNESS = 0.8, 0.05, 0.6
 _USUAL_NOISE = 0.002  # Of the radius. With more, the steps are damped more.
-_LEANING, _CANDIDATES = 0.3, 1.6
+_LEANING, _CANDIDATES = 0.45, 2.5
 _LONGEST_MOVE = 0.12  # In a step, as the root mean square over an image.
 
 
@@ -34,6 +35,7 @@ class PhotoGenerator:
 
     shape: tuple[int, int, int]
     class_shares: tuple[float, ...]
+    clusters: int  # In all classes together.
     steps: int
     is_sorted: bool  # Whether it has a classifier.
 
@@ -42,45 +44,65 @@ class PhotoGenerator:
         filters = random_filters(np.random.default_rng(0), self.shape[2])
         with jax.ensure_compile_time_eval():
             network = standardised(filters, [jnp.zeros((2, *spectrum.shape))])
+        size = spectrum.size
         parting = Classifier(np.zeros((WIDTH, classes)), np.zeros(classes), np.zeros(()))
         return {
-            "textures": Textures(np.zeros((classes, spectrum.size)), np.zeros(spectrum.size)),
+            "textures": Textures(np.zeros((self.clusters, size)), np.zeros(size)),
             "network": network,
-            "pushes": np.zeros((self.steps, classes, WIDTH)),
+            "pushes": np.zeros((self.steps, self.clusters, WIDTH)),
+            "members": np.zeros((classes, self.clusters)),
             "classifier": parting if self.is_sorted else None,
         }
 
     def sample(self, key: jax.Array, variables: Variables, labels: jax.Array) -> jax.Array:
-        canvas, classes, network = Canvas(self.shape), len(self.class_shares), variables["network"]
+        """Do not compile this. In a compiled loop, a CPU's convolutions are seven times slower."""
+        batches = math.ceil(len(labels) * (_CANDIDATES if self.is_sorted else 1.1) / _BATCH)
+        choice_key, *keys = jax.random.split(key, batches + 1)
+        wanted = np.resize(labels, (batches, _BATCH))
+        made = [
+            self._candidates(key, variables, own) for key, own in zip(keys, wanted, strict=True)
+        ]
+        return self._best(choice_key, *map(np.concatenate, zip(*made, strict=True)), labels)
 
-        choice_key, lean_key, key = jax.random.split(key, 3)
-        wanted = jnp.resize(labels, (int(len(labels) * (_CANDIDATES if self.is_sorted else 1.1)),))
+    @functools.partial(jax.jit, static_argnums=0)
+    def _candidates(
+        self, key: jax.Array, variables: Variables, labels: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        """Images that are meant for those classes, and their logits."""
+        canvas, classes = Canvas(self.shape), len(self.class_shares)
+        textures, network, members = (variables[k] for k in ("textures", "network", "members"))
+        cluster_key, lean_key, key = jax.random.split(key, 3)
+        clusters = jax.random.categorical(cluster_key, jnp.log(members[labels]))
         # However many classes there are, a scene leans towards about ten.
-        lean = jax.random.normal(lean_key, (len(wanted), classes)) * min(10 / classes, 1) ** 0.5
-        lean = _LEANING * self.is_sorted * (lean - lean.mean(1, keepdims=True))
-        levels = scenes(key, canvas, variables["textures"], wanted)
-        # Not a compiled loop, in which a CPU's convolutions are seven times slower.
+        lean = jax.random.normal(lean_key, (len(labels), classes)) * min(10 / classes, 1) ** 0.5
+        lean = _LEANING * self.is_sorted * (lean - lean.mean(1, keepdims=True)) @ members
+        levels = scenes(key, canvas, textures, clusters)
         for pushes in variables["pushes"]:
-            pushes = pushes[wanted] + lean @ pushes
-            levels = _moved(canvas, variables["textures"], network, levels, pushes)
-        images, scores = toned(levels), 100 * jax.nn.one_hot(wanted, classes)
+            levels = _moved(canvas, textures, network, levels, pushes[clusters] + lean @ pushes)
+        images = toned(levels)
         if self.is_sorted:
-            logits = variables["classifier"].logits(network(images))
-            scores = margins(logits) / usual_lead(logits)
-        found = images[chosen(choice_key, scores - _burnt(images)[:, None], labels)]
-        return jax.vmap(canvas.enlarged)(found)
+            return images, variables["classifier"].logits(network(images))
+        return images, jax.nn.one_hot(labels, classes)
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def _best(
+        self, key: jax.Array, images: jax.Array, logits: jax.Array, labels: jax.Array
+    ) -> jax.Array:
+        scores = margins(logits) / usual_lead(logits) if self.is_sorted else 100 * logits
+        found = images[chosen(key, scores - _burnt(images)[:, None], labels)]
+        return jax.vmap(Canvas(self.shape).enlarged)(found)
 
 
 def fitting(
     key: jax.Array, generator: PhotoGenerator, measured: PhotoMeasurements
 ) -> Iterator[np.ndarray]:
-    """The (classes, WIDTH) weights of each step in turn."""
-    canvas, (textures, network, target, noise, _) = Canvas(generator.shape), measured
-    classes, shares = len(target), np.array(generator.class_shares)
-    trials = max(min(max(_TRIALS * classes, 2000), _MOST_TRIALS), 4 * classes)
-    labels = np.resize(np.arange(classes), (math.ceil(trials / _BATCH), _BATCH))
-    members = np.float32(labels.ravel() == np.arange(classes)[:, None])
-    keys = jax.random.split(key, (generator.steps + 1, len(labels)))
+    """The (clusters, WIDTH) weights of each step in turn."""
+    canvas, (textures, network, target, noise, _, members) = Canvas(generator.shape), measured
+    count, shares = generator.clusters, np.array(generator.class_shares) @ members
+    trials = max(min(max(_TRIALS * count, 2000), _MOST_TRIALS), 4 * count)
+    clusters = np.resize(np.arange(count), (math.ceil(trials / _BATCH), _BATCH))
+    places = np.float32(clusters.ravel() == np.arange(count)[:, None])
+    keys = jax.random.split(key, (generator.steps + 1, len(clusters)))
     start = jax.jit(lambda key, own: scenes(key, canvas, textures, own))
     move = jax.jit(lambda levels, pushes: _moved(canvas, textures, network, levels, pushes))
 
@@ -92,18 +114,18 @@ def fitting(
 
     target = visible(target, noise, shares)
     damping = _DAMPING * np.clip((shares @ noise / network.radius / _USUAL_NOISE) ** 2, 0.5, 20)
-    batches, response = list(map(start, keys[0], labels)), 0
+    batches, response = list(map(start, keys[0], clusters)), 0
     for step, step_keys in enumerate(keys[1:]):
         features, changes = map(np.concatenate, zip(*map(probe, step_keys, batches), strict=True))
         response = (response + changes.T @ changes / len(changes)) / (2 if step else 1)
-        means = members @ features / members.sum(1, keepdims=True)
-        within = features - means[labels.ravel()]
+        means = places @ features / places.sum(1, keepdims=True)
+        within = features - means[clusters.ravel()]
         brake = np.eye(WIDTH) + 3 * within.T @ within / len(within)
         system = response + damping * np.trace(response) / WIDTH * brake
         pushes = (_PACE * np.linalg.solve(system, (target - means).T).T).astype(np.float32)
         yield pushes
         if step + 1 < generator.steps:
-            batches = list(map(move, batches, pushes[labels]))
+            batches = list(map(move, batches, pushes[clusters]))
 
 
 def _ease(canvas: Canvas, textures: Textures) -> jax.Array:

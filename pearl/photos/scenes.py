@@ -23,7 +23,7 @@ _FARTHEST = 1.7  # In standard deviations, for what would spoil a whole image.
 class Textures(NamedTuple):
     """Of the spectrum, at the images' own size."""
 
-    means: Any  # (classes, size)
+    means: Any  # (clusters, size)
     spreads: Any  # (size,)
 
 
@@ -63,8 +63,8 @@ def toned(levels: jax.Array) -> jax.Array:
     return 0.5 + 0.5 * jnp.tanh(2.3 * (levels - 0.5))
 
 
-def scenes(key: jax.Array, canvas: Canvas, textures: Textures, labels: jax.Array) -> jax.Array:
-    """One for each label, before it is `toned`."""
+def scenes(key: jax.Array, canvas: Canvas, textures: Textures, clusters: jax.Array) -> jax.Array:
+    """One for each of the `clusters`, before it is `toned`."""
     height, width, channels = canvas.spectrum.shape
     colour, down, across = (own.ravel() for own in np.indices((channels, height, width)))
     squares, pixels = down**2 + across**2, height * width
@@ -72,7 +72,7 @@ def scenes(key: jax.Array, canvas: Canvas, textures: Textures, labels: jax.Array
     grey = Spectrum((height, width, 1))
     rows, columns = np.meshgrid(*(np.linspace(-1, 1, n) for n in (height, width)), indexing="ij")
 
-    def scene(normal: jax.Array, label: jax.Array) -> jax.Array:
+    def scene(normal: jax.Array, cluster: jax.Array) -> jax.Array:
         style, outline, waves = jnp.split(normal, [7, 7 + pixels])
         contrast, direction, saturation = (style := style.clip(-_FARTHEST, _FARTHEST))[:3]
         own_contrast, own_direction = style[3:].reshape(2, 2, 1)
@@ -84,7 +84,7 @@ def scenes(key: jax.Array, canvas: Canvas, textures: Textures, labels: jax.Array
         ground, figure = _AMPLITUDE * textures.spreads * jnp.exp(logs) * waves
         figure = 0.5 * (1 - fine) * ground + 0.87 * figure
         ground, figure = (
-            canvas.image(own + jnp.asarray(textures.means)[label]) for own in (ground, figure)
+            canvas.image(own + jnp.asarray(textures.means)[cluster]) for own in (ground, figure)
         )
         # The figure is where a smooth random field, which is highest at the centre, is above 0.
         falling = (squares[:pixels] > 0) * grey.weights / (squares[:pixels] + 9) ** 0.95
@@ -95,5 +95,5 @@ def scenes(key: jax.Array, canvas: Canvas, textures: Textures, labels: jax.Array
         field = field / field.std() + 2 - 4 * (rows**2 * flat + columns**2 / flat)
         return ground + jax.nn.sigmoid(field / 0.12)[..., None] * (figure - ground)
 
-    normal = jax.random.normal(key, (len(labels), 7 + pixels + 2 * len(squares)))
-    return jax.vmap(scene)(normal, labels)
+    normal = jax.random.normal(key, (len(clusters), 7 + pixels + 2 * len(squares)))
+    return jax.vmap(scene)(normal, clusters)

@@ -35,9 +35,7 @@ def to_grid(vectors: np.ndarray, bound: float, grid: int = GRID) -> np.ndarray:
 
 def grid_sum(query: Query, batches: Iterable[Any]) -> np.ndarray:
     """The query's (num_cells, d) int64 sum. One record more or less moves it by at most GRID."""
-    # One record at a time. In a batch, a matrix product rounds a row by where it stands, so taking
-    # out one record would shift the others, and change what they add.
-    evaluate = jax.jit(on_each_device(functools.partial(query.evaluate, apart=True), _BLOCK))
+    evaluate = _one_at_a_time(query)
 
     def block_sum(block: Any, size: int) -> np.ndarray:
         vectors, classes = jax.device_get(evaluate(block))
@@ -53,12 +51,16 @@ def grid_sum(query: Query, batches: Iterable[Any]) -> np.ndarray:
     return functools.reduce(np.add, itertools.starmap(block_sum, _blocks(batches)))
 
 
-def each_alone(query: Query) -> Callable[[np.ndarray], np.ndarray]:
-    """For a view that keeps costly vectors: from records to theirs, rounded as in `grid_sum`."""
-    evaluate = jax.jit(on_each_device(functools.partial(query.evaluate, apart=True), _BLOCK))
-    return lambda records: np.concatenate(
-        [np.asarray(evaluate(block)[0])[:size] for block, size in _blocks([records])]
-    )
+def each_alone(query: Query) -> Callable[[Any], tuple[np.ndarray, np.ndarray]]:
+    """For a view that keeps costly vectors: from a batch to its records' vectors and classes."""
+    evaluate = _one_at_a_time(query)
+
+    def of(batch: Any) -> tuple[np.ndarray, np.ndarray]:
+        found = [(jax.device_get(evaluate(block)), size) for block, size in _blocks([batch])]
+        vectors, classes = (np.concatenate([own[i][:size] for own, size in found]) for i in (0, 1))
+        return vectors, classes
+
+    return of
 
 
 def clipped_sum(query: Clipped, batches: Iterable[Any]) -> np.ndarray:
@@ -97,6 +99,15 @@ class Tally:
                 total += counts
         self._kept |= new
         return [self._kept[marginal] for marginal in marginals]
+
+
+def _one_at_a_time(query: Query) -> Callable[[Any], Any]:
+    """The query on a block.
+
+    In a batch, a matrix product rounds a row by where it stands, so taking out one record would
+    shift the others, and change what they add.
+    """
+    return jax.jit(on_each_device(functools.partial(query.evaluate, apart=True), _BLOCK))
 
 
 def _outer_grid(left: np.ndarray, right: np.ndarray, bound: float) -> tuple[np.ndarray, np.ndarray]:

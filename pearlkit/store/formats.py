@@ -30,10 +30,10 @@ VERSIONS = {
     "config": 1,
     "encoder": 3,
     "evaluation": 1,
-    "generator": 3,
+    "generator": 4,
     "journal-entry": 1,
     "ledger": 1,
-    "measurements": 3,
+    "measurements": 4,
     "privacy": 1,
     "results": 1,
 }

@@ -11,7 +11,7 @@ import pearl
 import pkernel
 from pearl.images.features import FeatureMap
 from pearl.images.measurements import Shares
-from pearl.images.measuring import choose_sizes, measure_images
+from pearl.images.measuring import choose_sizes, measure_centre, measure_images
 from pearl.images.start import first_guess
 from pearl.images.templates import TemplateGenerator
 from pearl.tables.axes import category_axis
@@ -90,9 +90,9 @@ def templates():
         return pearl.Measurement(query, np.ones(jax.eval_shape(query.total, records).shape), 1.0)
 
     sizes = choose_sizes((8, 8, 1), counts, 1.0, 4)
-    found = measure_images(
-        np.random.default_rng(0), ask, FeatureMap((8, 8, 1)), counts, sizes, Shares(), 1.0
-    )
+    features, shares = FeatureMap((8, 8, 1)), Shares()
+    centre = measure_centre(ask, features, counts.sum(), shares)
+    found = measure_images(np.random.default_rng(0), ask, features, centre, counts, sizes, shares)
     each = tuple(found.clusters.used.sum(1).tolist())
     generator = TemplateGenerator((8, 8, 1), (0.5, 0.5), each, len(found.axes.spreads), 2)
     start = generator.starting_at(first_guess(found, counts, 2))

@@ -7,21 +7,18 @@ import numpy as np
 
 import pearl
 from pearl.images.features import FeatureMap
-from pearl.images.frame import Centre
 from pearl.images.measuring import choose_sizes, measure_centre, measure_ground, measure_images
-from pearl.photos import measuring as photos
-from pearl.photos.scenes import Canvas
-from pearl.privacy.sums import each_alone
+from pearl.photos.measuring import are_photographs
 from pearlkit.synthesis.images.measured import MeasuredImages
 from pearlkit.synthesis.images.private import PrivateImages
 from pearlkit.synthesis.images.recipe import ImageRecipe
 from pearlkit.synthesis.measuring import NOISY, Start
 from pearlkit.synthesis.photos.measured import MeasuredPhotos
+from pearlkit.synthesis.photos.method import measure_photographs
 from pearlkit.terminal import note
 
 _TEMPLATE_PIXELS = 2**21  # Over all templates, which keeps large images quick to fit.
 _GROUND_SHARE, _BLACK_GROUND = 0.002, 0.25
-_MOST_KEPT = 150_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,44 +39,16 @@ class ImageMethod:
         if not curator.has_passed("ground"):
             black, flat = measure_ground(curator.measure, rows, _GROUND_SHARE)
         feature_map = FeatureMap(domain.shape, "exposure" in recipe.layers_for(domain.shape[2]))
-        shares = recipe.shares.of(budget := curator.left)
+        shares = recipe.shares.of(curator.left)
         centre = measure_centre(curator.measure, feature_map, counts.sum(), shares)
-        if photos.are_photographs(domain.shape, centre, flat):
+        if are_photographs(domain.shape, centre, flat):
             if feature_map.expose:  # A photograph keeps its own brightness.
-                feature_map, ask = (
-                    FeatureMap(domain.shape, False),
-                    curator.part("plain ", 1).measure,
-                )
-                centre = measure_centre(ask, feature_map, counts.sum(), shares)
-            found = _photographs(rng, curator, feature_map, centre, counts)
+                feature_map, plain = FeatureMap(domain.shape, False), curator.part("plain ", 1)
+                centre = measure_centre(plain.measure, feature_map, counts.sum(), shares)
+            found = measure_photographs(rng, curator, feature_map, centre, counts)
             return MeasuredPhotos(domain, rows, counts, found, recipe, start.fit_key, self.origin)
         most = min(recipe.most_templates, _TEMPLATE_PIXELS // domain.width)
         sizes = choose_sizes(domain.shape, counts, sigma, most)
-        answers = measure_images(
-            rng, curator.measure, feature_map, counts, sizes, recipe.shares, budget, centre
-        )
+        answers = measure_images(rng, curator.measure, feature_map, centre, counts, sizes, shares)
         known = domain, rows, counts, answers, recipe, start.fit_key, self.origin
         return MeasuredImages(*known, is_on_black=bool(black > _BLACK_GROUND))
-
-
-def _photographs(
-    rng: np.random.Generator,
-    curator: pearl.Curator,
-    feature_map: FeatureMap,
-    centre: Centre,
-    counts: np.ndarray,
-) -> photos.PhotoMeasurements:
-    textures = photos.measure_textures(curator.measure, feature_map, centre, counts, curator.left)
-    canvas = Canvas(feature_map.shape)
-    network, sample = photos.choose_network(rng, canvas, textures, counts)
-    # Their features are computed once and kept. Of very many, each has a coin of its own.
-    chance = min(_MOST_KEPT / counts.sum(), 1)
-
-    def featured(batch: pearl.Record) -> pearl.Record:
-        kept = np.random.default_rng().random(len(batch.x)) < chance
-        return pearl.Record(features(batch.x[kept]), batch.label[kept])
-
-    features = each_alone(photos.features_of(network, canvas))
-    ask, sigma = curator.view(featured, keep=True).measure, curator.sigma(1.0)
-    known = textures, network, sample, chance * counts
-    return photos.measure_activations(ask, *known, sigma, curator.left)

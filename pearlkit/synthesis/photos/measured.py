@@ -24,6 +24,8 @@ from pearlkit.synthesis.photos.model import form_of
 from pearlkit.terminal import track
 from pearlkit.training import Log
 
+_KEPT = ("textures", "network", "members", "classifier")  # In the generator.
+
 
 @dataclasses.dataclass(frozen=True)
 class MeasuredPhotos:
@@ -41,10 +43,11 @@ class MeasuredPhotos:
     def fit(self, folder: Path) -> tuple[ImageModel, Log]:
         answers, steps = self.answers, self.recipe.flow_steps
         shares = tuple(pearl.auxiliary.class_shares(self.class_counts).tolist())
-        generator = PhotoGenerator(self.domain.shape, shares, steps, answers.classifier is not None)
+        clusters, is_sorted = len(answers.activations), answers.classifier is not None
+        generator = PhotoGenerator(self.domain.shape, shares, clusters, steps, is_sorted)
         pushes = np.array(list(track(fitting(self.key, generator, answers), "Fitting", steps)))
-        variables = {name: getattr(answers, name) for name in ("textures", "network", "classifier")}
-        variables = jax.device_put(variables | {"pushes": pushes})
+        kept = {name: getattr(answers, name) for name in _KEPT}
+        variables = jax.device_put(kept | {"pushes": pushes})
         return ImageModel(self.domain, generator, variables, form_of(generator)), Log()
 
     def describe(
@@ -68,6 +71,8 @@ class MeasuredPhotos:
             arrays["frame/activations"],
             arrays["frame/noise"],
             restored_classifier(stored),
+            # Format 3 has no clusters.
+            arrays.get("frame/members", np.eye(len(arrays["class_counts"]), dtype=np.float32)),
         )
         domain = ImageDomain.from_json(document["domain"])
         return cls(domain, document["rows"], arrays["class_counts"], answers, recipe, key)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from pearl.photos.generator import PhotoGenerator
 from pearlkit.store.formats import Document
 from pearlkit.synthesis.images.domain import ImageDomain
@@ -14,5 +16,9 @@ def form_of(generator: PhotoGenerator) -> Document:
 
 def load(path: Path, document: Document, arrays: Document) -> ImageModel:
     domain, shares = ImageDomain.from_json(document["domain"]), tuple(document["class_shares"])
-    generator = PhotoGenerator(domain.shape, shares, document["steps"], document["is_sorted"])
+    arrays = {
+        "members": np.eye(len(shares), dtype=np.float32)
+    } | arrays  # Format 3 has no clusters.
+    form = arrays["members"].shape[1], document["steps"], document["is_sorted"]
+    generator = PhotoGenerator(domain.shape, shares, *form)
     return ImageModel.from_stored(path, domain, generator, form_of(generator), arrays)

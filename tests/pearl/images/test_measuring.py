@@ -7,7 +7,7 @@ from pearl.images import clusters as kmeans
 from pearl.images.features import FeatureMap
 from pearl.images.frame import Clusters
 from pearl.images.measurements import Shares
-from pearl.images.measuring import choose_sizes, measure_images
+from pearl.images.measuring import choose_sizes, measure_centre, measure_images
 from pearl.images.spectrum import Spectrum
 from pearl.images.start import first_guess
 from pearl.privacy.sums import GRID, grid_sum
@@ -36,9 +36,9 @@ def measured(records):
         return curator.measure(query, share)
 
     sizes = choose_sizes(SHAPE, COUNTS, sigma=1.5, most=8)
-    found = measure_images(
-        np.random.default_rng(0), ask, FeatureMap(SHAPE, expose=False), COUNTS, sizes, Shares(), 0.9
-    )
+    features, shares = FeatureMap(SHAPE, expose=False), Shares().of(0.9)
+    centre = measure_centre(ask, features, COUNTS.sum(), shares)
+    found = measure_images(np.random.default_rng(0), ask, features, centre, COUNTS, sizes, shares)
     return found, asked, curator.left
 
 
