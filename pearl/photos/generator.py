@@ -9,7 +9,9 @@ gets those that the measured classifier most surely gives it.
 import dataclasses
 import functools
 import math
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +24,7 @@ from pearl.photos.network import WIDTH, Network, random_filters, standardised
 from pearl.photos.scenes import Canvas, Textures, scenes, toned
 
 _BATCH = 20  # So few images at once stay in a processor's cache.
+_MOST_THREADS = 8
 _TRIALS, _MOST_TRIALS = 400, 6000  # For each cluster, and in all.
 _PACE, _DAMPING, _SMOOTHNESS = 0.8, 0.05, 0.6
 _USUAL_NOISE = 0.002  # Of the radius. With more, the steps are damped more.
@@ -59,10 +62,14 @@ class PhotoGenerator:
         batches = math.ceil(len(labels) * (_CANDIDATES if self.is_sorted else 1.1) / _BATCH)
         choice_key, *keys = jax.random.split(key, batches + 1)
         wanted = np.resize(labels, (batches, _BATCH))
-        made = [
-            self._candidates(key, variables, own) for key, own in zip(keys, wanted, strict=True)
-        ]
-        return self._best(choice_key, *map(np.concatenate, zip(*made, strict=True)), labels)
+
+        def batch(key: jax.Array, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return jax.device_get(self._candidates(key, variables, own))
+
+        # XLA hardly spreads so small a batch over the cores.
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            images, logits = map(np.concatenate, zip(*pool.map(batch, keys, wanted), strict=True))
+        return self._best(choice_key, images, logits, labels)
 
     @functools.partial(jax.jit, static_argnums=0)
     def _candidates(

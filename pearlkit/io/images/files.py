@@ -25,6 +25,11 @@ def read_image(path: Path, size: int | None = None) -> Image.Image:
     Given the `size` that it will be shrunk to, a large JPEG comes at a part of its own, far faster.
     """
     with _opened(path) as image:
+        if (
+            image.format == "PNG"
+        ):  # Decoding passes over its checksums, the only ones that are read.
+            with _opened(path) as again:
+                again.verify()
         # A camera's JPEG may carry a preview or a depth map as a second frame.
         if image.format != "MPO" and getattr(image, "is_animated", False):
             raise UserError(
@@ -38,13 +43,11 @@ def read_image(path: Path, size: int | None = None) -> Image.Image:
 
 
 def check_image(path: Path, size: int | None = None) -> Image.Image:
-    """`read_image`, after comparing the checksums that decoding passes over."""
+    """`read_image`, for a file that may be of a kind that cannot be opened."""
     if path.suffix.lower() in UNREAD_SUFFIXES:
         raise UserError(f"{path} is in a format that is not read. Convert it to PNG or JPEG.")
     if not path.is_file():
         raise UserError(f"{path} is a broken link, or no ordinary file. Replace or remove it.")
-    with _opened(path) as image:
-        image.verify()
     return read_image(path, size)
 
 
