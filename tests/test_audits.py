@@ -116,7 +116,7 @@ def test_rows_that_are_not_weighted_by_person_are_caught():
     ("kind", "own"),
     [
         ("templates", {"ground", "centre", "radii", "axes", "k-means", "cluster embedding"}),
-        ("photographs", {"spreads", "radius of activations", "activations", "gradient"}),
+        ("photographs", {"axes", "k-means", "cluster means", "spreads", "activations", "gradient"}),
         ("embeddings", {"lengths", "distances", "spreads", "radius", "gradient", "accuracy"}),
         ("wide embeddings", {"subspace", "axes"}),
     ],

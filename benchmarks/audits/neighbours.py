@@ -88,17 +88,18 @@ def linked_neighbours() -> tuple[dict[str, pd.DataFrame], dict[str, pd.DataFrame
 
 def vector_neighbours(kind: str) -> tuple[Any, Any]:
     """Labelled records of one of the `VECTORS`. The added one comes first, and is far from all."""
-    rng, labels = np.random.default_rng(0), np.arange(400) % 2
+    n = 1700 if kind == "photographs" else 400  # Enough for two clusters in each class.
+    rng, labels = np.random.default_rng(0), np.arange(n) % 2
     if kind.endswith("embeddings"):
-        x = 50 + rng.normal(labels[:, None], size=(400, 1025 if kind.startswith("wide") else 8))
+        x = 50 + rng.normal(labels[:, None], size=(n, 1025 if kind.startswith("wide") else 8))
         x[0] = 1e6 * rng.normal(size=x.shape[1])
         whole: Any = EmbeddingSet.of(kind, lambda: x, labels)
     else:
-        x = rng.integers(100, 156, (400, 16, 16, 3), np.uint8)
+        x = rng.integers(100, 156, (n, 16, 16, 3), np.uint8)
         x = x * (np.arange(16) < 8)[:, None] if kind == "templates" else x
         x[0] = 255 * rng.integers(0, 2, (16, 16, 3))
         whole = in_memory(kind, x, {"label": labels})
-    return whole.take(np.arange(1, 400)), whole
+    return whole.take(np.arange(1, n)), whole
 
 
 def _people(rng: np.random.Generator, n: int) -> pd.DataFrame:

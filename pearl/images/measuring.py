@@ -50,9 +50,12 @@ def choose_sizes(shape: tuple[int, int, int], counts: np.ndarray, sigma: float, 
 
 
 def cluster_counts(counts: np.ndarray, sigma: float, most: int) -> np.ndarray:
-    each = max(70 * sigma**0.8, counts.sum() / most, 50)
-    # Every class's answer is as wide as the largest's, so that one must not be too far ahead.
-    return np.rint(counts / each).clip(1, max(8 * most // len(counts), 1)).astype(int)
+    return bounded(np.rint(counts / max(70 * sigma**0.8, counts.sum() / most, 50)), most)
+
+
+def bounded(clusters: np.ndarray, most: int) -> np.ndarray:
+    """Every class's answer is as wide as the largest's, so that one must not be too far ahead."""
+    return clusters.clip(1, max(8 * most // len(clusters), 1)).astype(int)
 
 
 def measure_images(

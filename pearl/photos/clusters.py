@@ -13,7 +13,7 @@ import numpy as np
 
 from pearl.images.features import FeatureMap, clip
 from pearl.images.frame import COUNT, Centre
-from pearl.images.measuring import Ask, find_clusters, measure_axes
+from pearl.images.measuring import Ask, bounded, find_clusters, measure_axes
 from pearl.images.spectrum import Spectrum
 from pearl.queries import Query, Record, label_of
 
@@ -39,14 +39,13 @@ class Partition(NamedTuple):
         return (counts / counts.sum(1, keepdims=True)).astype(np.float32)
 
 
-def cluster_counts(counts: np.ndarray, sigma: float) -> np.ndarray:
+def wanted_clusters(counts: np.ndarray, sigma: float) -> np.ndarray:
     """How many each class gets. `sigma` is the whole budget's.
 
-    >>> [cluster_counts(np.array([5000, 900]), sigma).tolist() for sigma in (3.73, 0.5)]
+    >>> [wanted_clusters(np.array([5000, 900]), sigma).tolist() for sigma in (3.73, 0.5)]
     [[1, 1], [11, 2]]
     """
-    each = max(_SMALLEST, _SIGMAS * sigma, counts.sum() / _MOST)
-    return (counts / each).clip(1).astype(int)
+    return bounded(counts // max(_SMALLEST, _SIGMAS * sigma, counts.sum() / _MOST), _MOST)
 
 
 def measure_partition(

@@ -26,9 +26,9 @@ from pearl.photos.scenes import Canvas, Textures, scenes, toned
 _BATCH = 20  # So few images at once stay in a processor's cache.
 _MOST_THREADS = 8
 _TRIALS, _MOST_TRIALS = 400, 6000  # For each cluster, and in all.
-_PACE, _DAMPING, _SMOOTHNESS = 0.8, 0.05, 0.6
+_PACE, _DAMPING, _SMOOTHNESS = 0.9, 0.05, 0.6
 _USUAL_NOISE = 0.002  # Of the radius. With more, the steps are damped more.
-_LEANING, _CANDIDATES = 0.45, 2.5
+_LEANING, _CANDIDATES = 0.45, 3
 _LONGEST_MOVE = 0.12  # In a step, as the root mean square over an image.
 
 

@@ -68,8 +68,8 @@ def make(kept, work):
         work / "e.npz", embeddings=rng.normal(9 + 3 * labels[:, None], 1, (n, 4)), labels=labels
     )
     run("synthesize", work / "e.npz", "--epsilon", 5, "--rows", 9, "--out", work / "embeddings")
-    grain = rng.integers(0, 60, (600, 16, 16, 3)) + 100 * labels[:600, None, None, None] + 40
-    np.savez(work / "p.npz", images=np.uint8(grain), labels=labels[:600])
+    grain = rng.integers(0, 60, (1800, 16, 16, 3)) + 100 * labels[:1800, None, None, None] + 40
+    np.savez(work / "p.npz", images=np.uint8(grain), labels=labels[:1800])
     run("synthesize", work / "p.npz", "--epsilon", 50, "--rows", 9, "--out", work / "photos")
     orders(rng, n).to_csv(work / "o.csv", index=False)
     declared = "--per-row", "--analysis", "returned ~ items + region"

@@ -16,7 +16,7 @@ class ImageRecipe:
     most_templates: int = 300
     factors: int = 24  # The width of the random input that varies a template's look.
     layers: tuple[str, ...] = tuple(LAYERS)
-    flow_steps: int = 3  # For photographs, which use none of the settings above.
+    flow_steps: int = 2  # For photographs, which use none of the settings above.
     neighbours: Literal["add-remove", "replace"] = "add-remove"
     rows_share: float = 0.005
     classes_share: float = 0.025

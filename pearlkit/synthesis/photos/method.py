@@ -6,7 +6,7 @@ import pearl
 from pearl.images.features import FeatureMap
 from pearl.images.frame import Centre
 from pearl.photos import measuring
-from pearl.photos.clusters import cluster_counts, measure_partition
+from pearl.photos.clusters import measure_partition, wanted_clusters
 from pearl.photos.scenes import Canvas
 from pearl.privacy.sums import each_alone
 
@@ -24,7 +24,7 @@ def measure_photographs(
     # The activations are computed once and kept. Of very many images, each has a coin of its own.
     chance = min(_MOST_KEPT / counts.sum(), 1)
     partition = measuring.measure_classes(ask, feature_map, centre, counts, curator.left)
-    wanted = cluster_counts(chance * counts, sigma)
+    wanted = wanted_clusters(chance * counts, sigma)
     if wanted.max() > 1 and not curator.has_passed("axes"):
         partition = measure_partition(
             rng, ask, feature_map, centre, partition, wanted, curator.left

@@ -29,6 +29,21 @@ def test_classes_that_differ_only_in_their_grain_keep_it_beside_an_absent_one():
     assert np.mean((made < 5) | (made > 250)) < 0.01
 
 
+def test_a_class_of_two_kinds_keeps_both_in_their_shares_and_makes_no_blend(tmp_path):
+    rng, is_red = np.random.default_rng(0), np.arange(1800) % 4 == 0
+    x = ndimage.gaussian_filter(rng.normal(size=(1800, 16, 16, 1)), (0, 1, 1, 0))
+    colours = np.where(is_red[:, None], (170, 110, 70), (70, 110, 170))
+    real = np.uint8(np.clip(colours[:, None, None] + 20 * x / x.std(), 0, 255))
+    release = pearlkit.Synthesizer(30).fit(real)
+    assert "cluster means" in [query["name"] for query in release.privacy["queries"]]
+    release.save(tmp_path / "release")
+    made = pearlkit.Synthesizer.load(tmp_path / "release").sample(400, seed=0).images
+    np.testing.assert_array_equal(made, release.sample(400, seed=0).images)
+    redness = made[..., 0].mean((1, 2)) - made[..., 2].mean((1, 2))
+    assert np.mean(abs(redness) < 50) < 0.05
+    assert np.mean(redness > 0) == pytest.approx(0.25, abs=0.1)
+
+
 def test_a_black_ground_has_no_haze():
     rng, x = np.random.default_rng(0), np.zeros((3000, 12, 12, 1), np.uint8)
     for image, (down, across) in zip(x, rng.integers(3, 6, (3000, 2)), strict=True):
