@@ -45,7 +45,9 @@ def wanted_clusters(counts: np.ndarray, sigma: float) -> np.ndarray:
     >>> [wanted_clusters(np.array([5000, 900]), sigma).tolist() for sigma in (3.73, 0.5)]
     [[1, 1], [11, 2]]
     """
-    return bounded(counts // max(_SMALLEST, _SIGMAS * sigma, counts.sum() / _MOST), _MOST)
+    wanted = bounded(counts // max(_SMALLEST, _SIGMAS * sigma, counts.sum() / _MOST), _MOST)
+    is_worthwhile = counts[wanted > 1].sum() > counts.sum() / 4  # All classes pay for the queries.
+    return wanted if is_worthwhile else np.ones_like(wanted)
 
 
 def measure_partition(

@@ -2,8 +2,8 @@
 
 A step moves a scene up the slope of one weighted sum of its features. Those weights are a damped
 Gauss–Newton step for the cluster's mean, found on trial scenes, and then serve any new scene. Each
-scene also leans a little towards other classes, since real ones overlap. Of the results, each class
-gets those that the measured classifier most surely gives it.
+scene also leans a little towards other classes, since real ones overlap. Of the results, each
+cluster gets those of its kind that the measured classifier most surely gives to its class.
 """
 
 import dataclasses
@@ -29,6 +29,7 @@ _TRIALS, _MOST_TRIALS = 400, 6000  # For each cluster, and in all.
 _PACE, _DAMPING, _SMOOTHNESS = 0.9, 0.05, 0.6
 _USUAL_NOISE = 0.002  # Of the radius. With more, the steps are damped more.
 _LEANING, _CANDIDATES = 0.45, 3
+_BARRED = 100  # More than any margin: how far a candidate of another cluster is behind.
 _LONGEST_MOVE = 0.12  # In a step, as the root mean square over an image.
 
 
@@ -60,28 +61,28 @@ class PhotoGenerator:
     def sample(self, key: jax.Array, variables: Variables, labels: jax.Array) -> jax.Array:
         """Do not compile this. In a compiled loop, a CPU's convolutions are seven times slower."""
         batches = math.ceil(len(labels) * (_CANDIDATES if self.is_sorted else 1.1) / _BATCH)
-        choice_key, *keys = jax.random.split(key, batches + 1)
-        wanted = np.resize(labels, (batches, _BATCH))
+        cluster_key, choice_key, *keys = jax.random.split(key, batches + 2)
+        clusters = jax.random.categorical(cluster_key, jnp.log(variables["members"][labels]))
+        origins = np.resize(clusters, (batches, _BATCH))
 
         def batch(key: jax.Array, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             return jax.device_get(self._candidates(key, variables, own))
 
         # XLA hardly spreads so small a batch over the cores.
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-            images, logits = map(np.concatenate, zip(*pool.map(batch, keys, wanted), strict=True))
-        return self._best(choice_key, images, logits, labels)
+            images, logits = map(np.concatenate, zip(*pool.map(batch, keys, origins), strict=True))
+        return self._best(choice_key, variables, images, logits, origins.ravel(), clusters)
 
     @functools.partial(jax.jit, static_argnums=0)
     def _candidates(
-        self, key: jax.Array, variables: Variables, labels: jax.Array
+        self, key: jax.Array, variables: Variables, clusters: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
-        """Images that are meant for those classes, and their logits."""
+        """Images that are meant for those clusters, and their logits."""
         canvas, classes = Canvas(self.shape), len(self.class_shares)
         textures, network, members = (variables[k] for k in ("textures", "network", "members"))
-        cluster_key, lean_key, key = jax.random.split(key, 3)
-        clusters = jax.random.categorical(cluster_key, jnp.log(members[labels]))
+        lean_key, key = jax.random.split(key)
         # However many classes there are, a scene leans towards about ten.
-        lean = jax.random.normal(lean_key, (len(labels), classes)) * min(10 / classes, 1) ** 0.5
+        lean = jax.random.normal(lean_key, (len(clusters), classes)) * min(10 / classes, 1) ** 0.5
         lean = _LEANING * self.is_sorted * (lean - lean.mean(1, keepdims=True)) @ members
         levels = scenes(key, canvas, textures, clusters)
         for pushes in variables["pushes"]:
@@ -89,14 +90,25 @@ class PhotoGenerator:
         images = toned(levels)
         if self.is_sorted:
             return images, variables["classifier"].logits(network(images))
-        return images, jax.nn.one_hot(labels, classes)
+        return images, members.T[clusters]
 
     @functools.partial(jax.jit, static_argnums=0)
     def _best(
-        self, key: jax.Array, images: jax.Array, logits: jax.Array, labels: jax.Array
+        self,
+        key: jax.Array,
+        variables: Variables,
+        images: jax.Array,
+        logits: jax.Array,
+        origins: jax.Array,
+        clusters: jax.Array,
     ) -> jax.Array:
-        scores = margins(logits) / usual_lead(logits) if self.is_sorted else 100 * logits
-        found = images[chosen(key, scores - _burnt(images)[:, None], labels)]
+        """An image for each of the `clusters`. Choosing by class would starve its hard ones."""
+        scores = _BARRED * jax.nn.one_hot(origins, self.clusters)
+        if self.is_sorted:
+            owners = variables["members"].argmax(0)
+            scores = _BARRED * _counterparts(variables["textures"].means, owners)[origins]
+            scores += (margins(logits) / usual_lead(logits))[:, owners]
+        found = images[chosen(key, scores - _burnt(images)[:, None], clusters)]
         return jax.vmap(Canvas(self.shape).enlarged)(found)
 
 
@@ -119,7 +131,7 @@ def fitting(
         waves = _ease(canvas, textures) * jax.random.normal(key, (_BATCH, canvas.spectrum.size))
         return jax.jvp(lambda own: network(toned(own)), (levels,), (jax.vmap(canvas.image)(waves),))
 
-    target = visible(target, noise, shares)
+    target = visible(target, noise, members, shares)
     damping = _DAMPING * np.clip((shares @ noise / network.radius / _USUAL_NOISE) ** 2, 0.5, 20)
     batches, response = list(map(start, keys[0], clusters)), 0
     for step, step_keys in enumerate(keys[1:]):
@@ -153,6 +165,16 @@ def _moved(
     move = change(jax.grad(gain)(jnp.zeros((len(levels), canvas.spectrum.size))))
     length = jnp.sqrt(jnp.square(move).mean((1, 2, 3), keepdims=True))
     return levels + move / jnp.maximum(length / _LONGEST_MOVE, 1)
+
+
+def _counterparts(means: jax.Array, owners: jax.Array) -> jax.Array:
+    """(clusters, clusters) For each row's cluster, which is the likest to it in each class.
+
+    >>> _counterparts(jnp.array([[0.0], [9], [1], [5]]), jnp.array([0, 0, 1, 1]))[1].tolist()
+    [False, True, False, True]
+    """
+    distances = jnp.square(means).sum(1)[:, None] - 2 * means @ means.T
+    return (distances <= jax.ops.segment_min(distances, owners, len(owners))[owners]).T
 
 
 def _burnt(images: jax.Array) -> jax.Array:

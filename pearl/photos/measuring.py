@@ -132,7 +132,7 @@ def measure_activations(
         # Real activations lie around their own mean, and spread further than those of scenes.
         sample = (sample - sample.mean(0)) * radius / 1.25 / network.radius
         sample += np.float32(shares @ means)
-        start = members @ visible(means, noise, shares)
+        start = members @ visible(means, noise, members, shares)
         parting = classifier.measure_classifier(
             ask, lambda record: radius * unit(record), sample, start, counts, share
         )
@@ -140,8 +140,15 @@ def measure_activations(
     return PhotoMeasurements(textures, network, means, noise, parting, members)
 
 
-def visible(means: np.ndarray, noise: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """A cluster that is too small for its own mean to be seen gets the mean of all."""
-    offsets = means - shares @ means
+def visible(
+    means: np.ndarray, noise: np.ndarray, members: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """A cluster whose mean is lost in the noise gets its class's, and such a class that of all."""
+    classes, centre, owners = members @ means, shares @ means, members.argmax(0)
+    between = _seen(classes - centre, np.sqrt(members**2 @ noise**2))
+    return centre + between[owners] + _seen(means - classes[owners], noise)
+
+
+def _seen(offsets: np.ndarray, noise: np.ndarray) -> np.ndarray:
     noisy = noise**2 / (np.square(offsets).mean(1) + 1e-12)
-    return means - np.where(noisy < 0.8, noisy / 2, 1)[:, None] * offsets
+    return np.where(noisy < 0.8, 1 - noisy / 2, 0)[:, None] * offsets

@@ -25,7 +25,7 @@ def measure_photographs(
     chance = min(_MOST_KEPT / counts.sum(), 1)
     partition = measuring.measure_classes(ask, feature_map, centre, counts, curator.left)
     wanted = wanted_clusters(chance * counts, sigma)
-    if wanted.max() > 1 and not curator.has_passed("axes"):
+    if wanted.max() > 1:
         partition = measure_partition(
             rng, ask, feature_map, centre, partition, wanted, curator.left
         )

@@ -29,19 +29,21 @@ def test_classes_that_differ_only_in_their_grain_keep_it_beside_an_absent_one():
     assert np.mean((made < 5) | (made > 250)) < 0.01
 
 
-def test_a_class_of_two_kinds_keeps_both_in_their_shares_and_makes_no_blend(tmp_path):
-    rng, is_red = np.random.default_rng(0), np.arange(1800) % 4 == 0
+def test_a_class_of_two_kinds_keeps_their_shares_though_one_is_like_another_class(tmp_path):
+    rng, rows = np.random.default_rng(0), np.arange(1800)
+    labels, is_red = rows % 2, rows % 8 == 0  # A quarter of the first class, and none of the other.
     x = ndimage.gaussian_filter(rng.normal(size=(1800, 16, 16, 1)), (0, 1, 1, 0))
     colours = np.where(is_red[:, None], (170, 110, 70), (70, 110, 170))
     real = np.uint8(np.clip(colours[:, None, None] + 20 * x / x.std(), 0, 255))
-    release = pearlkit.Synthesizer(30).fit(real)
-    assert "cluster means" in [query["name"] for query in release.privacy["queries"]]
+    release = pearlkit.Synthesizer(30).fit(real, labels)
+    assert {"cluster means", "accuracy"} <= {query["name"] for query in release.privacy["queries"]}
     release.save(tmp_path / "release")
-    made = pearlkit.Synthesizer.load(tmp_path / "release").sample(400, seed=0).images
-    np.testing.assert_array_equal(made, release.sample(400, seed=0).images)
+    made, made_labels = pearlkit.Synthesizer.load(tmp_path / "release").sample(800, seed=0)
+    assert len(np.unique(made, axis=0)) == 800
     redness = made[..., 0].mean((1, 2)) - made[..., 2].mean((1, 2))
     assert np.mean(abs(redness) < 50) < 0.05
-    assert np.mean(redness > 0) == pytest.approx(0.25, abs=0.1)
+    shares = [np.mean(redness[made_labels == label] > 0) for label in (0, 1)]
+    assert shares == pytest.approx([0.25, 0], abs=0.1)
 
 
 def test_a_black_ground_has_no_haze():
