@@ -41,6 +41,7 @@ def variants() -> dict[str, ImageRecipe]:
         f"no {name}": changed(layers=tuple(other for other in IMAGES.layers if other != name))
         for name in IMAGES.layers
     }
+    layers["only warp and ground"] = changed(layers=("warp", "ground"))  # The others overlap.
     queries = {"no edges": changed(shares=dataclasses.replace(IMAGES.shares, edges=0))}
     whole = {"no fit": changed(steps=0), "one template a class": changed(most_templates=1)}
     return {"default": IMAGES, **layers, **queries, **whole}
@@ -81,7 +82,7 @@ if __name__ == "__main__":
     parser.add_argument("source", metavar="FOLDER")
     parser.add_argument("--epsilon", type=float, default=1.0)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--steps", type=int, default=300, help="of the scoring CNN")
+    parser.add_argument("--steps", type=int, default=1000, help="of the scoring CNN")
     parser.add_argument("--only", nargs="+", choices=variants(), metavar="VARIANT")
     parser.add_argument("--out", type=Path, required=True)
     benchmark(**vars(parser.parse_args()))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pearlkit.errors import UserError
-from pearlkit.io.data import as_images, holds_embeddings
+from pearlkit.io.data import as_images, is_embeddings_archive
 from pearlkit.io.embeddings import EmbeddingSet
 from pearlkit.io.images.checks import as_labels
 from pearlkit.io.images.image_set import ImageSet
@@ -41,8 +41,7 @@ def as_source(data: Any, labels: Any = None) -> str | RawTable | ImageSet:
 def as_embeddings(data: Any) -> EmbeddingSet | None:
     """From an archive or a dict with `embeddings`, or a pair of a matrix and its labels or None."""
     if isinstance(data, str | os.PathLike):
-        is_archive = Path(data).suffix.lower() == ".npz" and holds_embeddings(os.fspath(data))
-        return open_embeddings(Path(data)) if is_archive else None
+        return open_embeddings(Path(data)) if is_embeddings_archive(os.fspath(data)) else None
     if isinstance(data, Mapping) and {"embeddings"} <= {*data} <= {"embeddings", "labels"}:
         data = data["embeddings"], data.get("labels")
     if not (isinstance(data, tuple) and len(data) == 2 and getattr(data[0], "ndim", 0) == 2):

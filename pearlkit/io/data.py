@@ -78,6 +78,11 @@ def holds_embeddings(source: str) -> bool:
     return suffix == ".npy"
 
 
+def is_embeddings_archive(source: str) -> bool:
+    """A bare .npy file does not say whether its rows are embeddings or flattened images."""
+    return source.lower().endswith(".npz") and holds_embeddings(source)
+
+
 def _arrays(path: Path) -> Source:
     arrays = {"x": read_npy(path)} if path.suffix.lower() == ".npy" else read_members(path)
     wide = [name for name, array in arrays.items() if array.ndim > 1 and array.shape[1:] != (1,)]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 
 from pearlkit.datasets.shapes import LOOKALIKE
 from pearlkit.errors import UserError, naming
-from pearlkit.io.data import holds_embeddings
+from pearlkit.io.data import is_embeddings_archive
 from pearlkit.io.embeddings import EmbeddingSet
 from pearlkit.io.images.channels import with_channels
 from pearlkit.io.images.folder import require_plain_split
@@ -84,7 +84,7 @@ def open_private(source: Source, options: Options, holdout: Holdout | None = Non
             return _images(source, options, holdout)
         case EmbeddingSet():
             return _embeddings(source, options, holdout)
-        case str() if source.lower().endswith(".npz") and holds_embeddings(source):
+        case str() if is_embeddings_archive(source):
             return _embeddings(open_embeddings(Path(source)), options, holdout)
         case str() if is_image_source(source):
             return _images(source, options, holdout)
