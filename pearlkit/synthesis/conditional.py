@@ -84,7 +84,7 @@ class ConditionalModel(Generic[D]):
         # One size whatever the number of rows, so that one compiled program serves every call.
         size = int(np.clip(_VALUES_AT_ONCE // self.domain.width, 1, 4096))
         key, sample = jax.random.key(rng.integers(2**32)), self.generator.sample
-        draw = sample if isinstance(self.generator, PhotoGenerator) else jax.jit(sample)
+        draw: Any = sample if isinstance(self.generator, PhotoGenerator) else jax.jit(sample)
         for start in track(range(0, len(labels), size), "Sampling"):
             batch = labels[start : start + size]
             x = draw(jax.random.fold_in(key, start), self.variables, np.resize(batch, size))
