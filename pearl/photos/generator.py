@@ -9,7 +9,6 @@ cluster gets those of its kind that the measured classifier most surely gives to
 import dataclasses
 import functools
 import math
-import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
@@ -24,7 +23,7 @@ from pearl.photos.network import WIDTH, Network, random_filters, standardised
 from pearl.photos.scenes import Canvas, Textures, scenes, toned
 
 _BATCH = 20  # So few images at once stay in a processor's cache.
-_MOST_THREADS = 8
+_THREADS = 4
 _TRIALS, _MOST_TRIALS = 400, 6000  # For each cluster, and in all.
 _PACE, _DAMPING, _SMOOTHNESS = 0.9, 0.05, 0.6
 _USUAL_NOISE = 0.002  # Of the radius. With more, the steps are damped more.
@@ -48,10 +47,9 @@ class PhotoGenerator:
         filters = random_filters(np.random.default_rng(0), self.shape[2])
         with jax.ensure_compile_time_eval():
             network = standardised(filters, [jnp.zeros((2, *spectrum.shape))])
-        size = spectrum.size
         parting = Classifier(np.zeros((WIDTH, classes)), np.zeros(classes), np.zeros(()))
         return {
-            "textures": Textures(np.zeros((self.clusters, size)), np.zeros(size)),
+            "textures": Textures(np.zeros((self.clusters, spectrum.size)), np.zeros(spectrum.size)),
             "network": network,
             "pushes": np.zeros((self.steps, self.clusters, WIDTH)),
             "members": np.zeros((classes, self.clusters)),
@@ -69,7 +67,7 @@ class PhotoGenerator:
             return jax.device_get(self._candidates(key, variables, own))
 
         # XLA hardly spreads so small a batch over the cores.
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        with ThreadPoolExecutor(_THREADS) as pool:
             images, logits = map(np.concatenate, zip(*pool.map(batch, keys, origins), strict=True))
         return self._best(choice_key, variables, images, logits, origins.ravel(), clusters)
 
@@ -77,7 +75,7 @@ class PhotoGenerator:
     def _candidates(
         self, key: jax.Array, variables: Variables, clusters: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
-        """Images that are meant for those clusters, and their logits."""
+        """Images that are meant for those clusters, and their logits if there is a classifier."""
         canvas, classes = Canvas(self.shape), len(self.class_shares)
         textures, network, members = (variables[k] for k in ("textures", "network", "members"))
         lean_key, key = jax.random.split(key)
@@ -90,7 +88,7 @@ class PhotoGenerator:
         images = toned(levels)
         if self.is_sorted:
             return images, variables["classifier"].logits(network(images))
-        return images, members.T[clusters]
+        return images, jnp.zeros((len(images), 0))
 
     @functools.partial(jax.jit, static_argnums=0)
     def _best(

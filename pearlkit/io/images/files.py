@@ -25,9 +25,7 @@ def read_image(path: Path, size: int | None = None) -> Image.Image:
     Given the `size` that it will be shrunk to, a large JPEG comes at a part of its own, far faster.
     """
     with _opened(path) as image:
-        if (
-            image.format == "PNG"
-        ):  # Decoding passes over its checksums, the only ones that are read.
+        if image.format == "PNG":  # Decoding passes over its checksums.
             with _opened(path) as again:
                 again.verify()
         # A camera's JPEG may carry a preview or a depth map as a second frame.
