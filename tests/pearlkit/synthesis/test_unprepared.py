@@ -117,7 +117,8 @@ def test_held_out_people_are_not_measured_and_judge_the_result(real, tmp_path):
     assert (found["useful"], found["copies_rows"]) == (True, False)
     assert found["rows"]["real"] + found["rows"]["held_out"] == len(real)
     assert found["rows"]["held_out"] / len(real) == pytest.approx(0.2, abs=0.03)
-    assert found["rows"]["synthetic"] < found["rows"]["real"] + 100
+    # Each person's number of rows is drawn. With the held-out people there would be a quarter more.
+    assert found["rows"]["synthetic"] == pytest.approx(found["rows"]["real"], rel=0.1)
 
 
 def test_a_holdout_splits_people_and_does_so_again(real):
