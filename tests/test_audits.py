@@ -9,6 +9,7 @@ from pearl.privacy.sums import GRID
 
 DRAWS = 500  # Each bound then lies over six standard deviations from where a test would fail.
 FORMULA, RARE = ("fee", "tip", "total"), ("pet",)
+CLUSTERS = {"axes", "k-means", "cluster means"}
 CHOICES = {
     *("formula, choice", "part of a date, choice", "date, anchor, choice", "date, formula, choice"),
     *("dependency, choice", "order, choice", "choice"),
@@ -116,7 +117,7 @@ def test_rows_that_are_not_weighted_by_person_are_caught():
     ("kind", "own"),
     [
         ("templates", {"ground", "centre", "radii", "axes", "k-means", "cluster embedding"}),
-        ("photographs", {"axes", "k-means", "cluster means", "spreads", "activations", "gradient"}),
+        ("photographs", CLUSTERS | {"spreads", "radius of activations", "activations", "gradient"}),
         ("embeddings", {"lengths", "distances", "spreads", "radius", "gradient", "accuracy"}),
         ("wide embeddings", {"subspace", "axes"}),
     ],

@@ -70,7 +70,7 @@ def measure_images(
     """Spend the `shares` that `measure_centre` left. The classes' `counts` are noised."""
     means = measure_means(ask, feature_map, centre, counts, shares)
     offsets = class_offsets(feature_map, centre, means, counts)
-    waves = np.argsort(Spectrum(feature_map.shape).frequencies, kind="stable")[: sizes.waves]
+    waves = Spectrum(feature_map.shape).slowest_first[: sizes.waves]
     axes = measure_axes(ask, feature_map, centre, offsets, counts, waves, sizes.axes, shares.axes)
     finish = _finish(centre, means, counts) if shares.edges else None
     clusters, embedding = measure_clusters(rng, ask, feature_map, axes, sizes, shares, finish)

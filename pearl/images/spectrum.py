@@ -46,6 +46,11 @@ class Spectrum:
         return (np.hypot(down, across) * np.where(colour > 0, 2, 1)).ravel().astype(np.float32)
 
     @property
+    def slowest_first(self) -> np.ndarray:
+        """(size,) indices of the coefficients."""
+        return np.argsort(self.frequencies, kind="stable")
+
+    @property
     def size(self) -> int:
         return len(self.frequencies)
 
@@ -72,7 +77,7 @@ class Spectrum:
 
         The signal's power is taken to be shared by the rows, and by neighbouring frequencies.
         """
-        variances, order = np.square(sigmas)[:, None], np.argsort(self.frequencies, kind="stable")
+        variances, order = np.square(sigmas)[:, None], self.slowest_first
         excess = np.average(np.square(means) - variances, 0, weights=sigmas**-2.0)
         power = np.empty_like(excess)
         power[order] = np.maximum(scipy.ndimage.uniform_filter1d(excess[order], 15), 0)

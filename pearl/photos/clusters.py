@@ -60,7 +60,7 @@ def measure_partition(
     budget: float,
 ) -> Partition:
     """Split each of the `classes` into its `wanted` clusters, with a part of the share `budget`."""
-    waves = np.argsort(Spectrum(feature_map.shape).frequencies, kind="stable")[:_WAVES]
+    waves = Spectrum(feature_map.shape).slowest_first[:_WAVES]
     known = centre, classes.means - centre.means[0], classes.counts
     axes = measure_axes(ask, feature_map, *known, waves, _FEW, _AXES * budget)
     centres, used, _ = find_clusters(rng, ask, feature_map, axes, _FEW, wanted, _KMEANS * budget)

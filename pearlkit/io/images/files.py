@@ -19,13 +19,13 @@ _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF", "PPM")
 _OVERSAMPLING = 4  # A JPEG is decoded at no less than this many times the size that is wanted.
 
 
-def read_image(path: Path, size: int | None = None) -> Image.Image:
+def read_image(path: Path, size: int | None = None, verify: bool = False) -> Image.Image:
     """The upright, opaque image, in mode "L" or "RGB".
 
     Given the `size` that it will be shrunk to, a large JPEG comes at a part of its own, far faster.
     """
     with _opened(path) as image:
-        if image.format == "PNG":  # Decoding passes over its checksums.
+        if verify and image.format == "PNG":  # Pillow verifies no other format.
             with _opened(path) as again:
                 again.verify()
         # A camera's JPEG may carry a preview or a depth map as a second frame.
@@ -41,12 +41,12 @@ def read_image(path: Path, size: int | None = None) -> Image.Image:
 
 
 def check_image(path: Path, size: int | None = None) -> Image.Image:
-    """`read_image`, for a file that may be of a kind that cannot be opened."""
+    """`read_image`, after comparing the checksums that decoding passes over."""
     if path.suffix.lower() in UNREAD_SUFFIXES:
         raise UserError(f"{path} is in a format that is not read. Convert it to PNG or JPEG.")
     if not path.is_file():
         raise UserError(f"{path} is a broken link, or no ordinary file. Replace or remove it.")
-    return read_image(path, size)
+    return read_image(path, size, verify=True)
 
 
 @contextlib.contextmanager

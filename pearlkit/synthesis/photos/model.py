@@ -16,9 +16,8 @@ def form_of(generator: PhotoGenerator) -> Document:
 
 def load(path: Path, document: Document, arrays: Document) -> ImageModel:
     domain, shares = ImageDomain.from_json(document["domain"]), tuple(document["class_shares"])
-    arrays = {
-        "members": np.eye(len(shares), dtype=np.float32)
-    } | arrays  # Format 3 has no clusters.
+    # Format 3 has no clusters.
+    arrays = {"members": np.eye(len(shares), dtype=np.float32)} | arrays
     form = arrays["members"].shape[1], document["steps"], document["is_sorted"]
     generator = PhotoGenerator(domain.shape, shares, *form)
     return ImageModel.from_stored(path, domain, generator, form_of(generator), arrays)
